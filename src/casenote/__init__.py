@@ -1,0 +1,1 @@
+"""Memory for LLM agents that learns what helped."""

@@ -1,0 +1,1 @@
+"""Frozen, typed records: the vocabulary that every layer shares."""
