@@ -1,0 +1,66 @@
+"""Choose the model, and call it so that every failure is a `CallError`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from casenote.errors import InputError, ModelError
+from casenote.llm.failures import BadReplyError, CallError, UnavailableError
+from casenote.llm.model import Message, Model, Reply, ToolCall, ToolSpec, Usage
+from casenote.llm.openai_model import OpenAIModel
+from casenote.llm.text import one_line
+from casenote.settings import setting
+
+
+def resolve_model(llm: str | Model | None) -> Model | None:
+    """The model that the argument names, else CASENOTE_MODEL's, else None. A key alone names nothing."""
+    if llm is None or isinstance(llm, str):
+        name = (setting("CASENOTE_MODEL", llm) or "").strip()
+        return OpenAIModel(name) if name else None
+    if not isinstance(llm, Model) or not isinstance(llm.name, str):
+        raise InputError(
+            f"llm must be a model's name, or an object with `name` and `complete`, not {type(llm).__name__}"
+        )
+    return llm
+
+
+def require_model(model: Model | None) -> Model:
+    if model is None:
+        raise UnavailableError(
+            "no model is named; name one with --model or CASENOTE_MODEL (llm= in Python), "
+            "and set OPENAI_BASE_URL for a local server or OPENAI_API_KEY for OpenAI"
+        )
+    return model
+
+
+def call_model(
+    model: Model,
+    messages: Sequence[Message],
+    *,
+    schema: Mapping[str, Any] | None = None,
+    tools: Sequence[ToolSpec] = (),
+    max_tokens: int | None = None,
+) -> Reply:
+    try:
+        reply = model.complete(messages, schema=schema, tools=tools, max_tokens=max_tokens)
+    except CallError:
+        raise
+    except ModelError as error:
+        raise BadReplyError(str(error)) from error
+    except Exception as error:  # A user's own model may raise anything.
+        kind = UnavailableError if isinstance(error, ConnectionError | TimeoutError) else BadReplyError
+        raise kind(f"model {model.name} raised {type(error).__name__}: {one_line(str(error))}") from error
+    if not _is_well_formed(reply):
+        raise UnavailableError(
+            f"model {model.name} returned {reply!r:.80}; `complete` must return a Reply whose text is a str"
+        )
+    return reply
+
+
+def _is_well_formed(reply: object) -> bool:
+    return (
+        isinstance(reply, Reply)
+        and isinstance(reply.text, str)
+        and isinstance(reply.usage, Usage)
+        and isinstance(reply.tool_calls, tuple | list)
+        and all(isinstance(call, ToolCall) for call in reply.tool_calls)
+    )

@@ -1,0 +1,95 @@
+"""The `Model` protocol and the values that cross it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens spent. Zero when the model does not report them."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool that the model may call. `parameters` is the JSON Schema of its arguments."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """`arguments` is JSON text as the model wrote it, so it may be malformed."""
+
+    id: str
+    name: str
+    arguments: str = "{}"
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn of a conversation.
+
+    A user turn may have `images`, as `data:` URLs. An assistant turn may have `tool_calls`, and the
+    `state` of the reply that it came from. A tool turn answers the call named by `tool_call_id`.
+    """
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    images: tuple[str, ...] = field(default=(), repr=False)
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    state: object = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a model answered. `truncated` means that it ran out of tokens before it had finished.
+
+    `state` is whatever the model wants back on its next turn, such as its reasoning. Only it reads that.
+    """
+
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    usage: Usage = Usage()
+    truncated: bool = False
+    state: object = field(default=None, repr=False, compare=False)
+
+    def as_message(self) -> Message:
+        """This reply as the assistant's turn in the history."""
+        return Message("assistant", self.text, tool_calls=self.tool_calls, state=self.state)
+
+
+@runtime_checkable
+class Model(Protocol):
+    """An LLM: any object with a `name` and a `complete` that several threads may call at once."""
+
+    @property
+    def name(self) -> str: ...
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        schema: Mapping[str, Any] | None = None,
+        tools: Sequence[ToolSpec] = (),
+        max_tokens: int | None = None,
+    ) -> Reply:
+        """Answer `messages`.
+
+        `schema` is the JSON Schema that the text should follow. A model may ignore it: the prompt also
+        describes the shape, and the reply is validated.
+        """
+        ...
