@@ -46,6 +46,12 @@ def read_reply(body: Mapping[str, Any]) -> Reply:
     )
 
 
+def shows_reasoning(body: Mapping[str, Any]) -> bool:
+    message = body["choices"][0]["message"]
+    inline = str(message.get("content")).lstrip().startswith("<think")
+    return bool(inline or message.get("reasoning") or message.get("reasoning_content"))
+
+
 def _turn(message: Message) -> dict[str, Any]:
     turn: dict[str, Any] = {"role": message.role, "content": message.text}
     if message.images:

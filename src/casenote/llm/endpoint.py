@@ -44,7 +44,7 @@ class Endpoint:
         azure_url = None if url else setting("AZURE_OPENAI_ENDPOINT")
         self._url = (url or azure_url or OPENAI_URL).strip().rstrip("/")
         host = _host(self._url)
-        self.is_openai = host == "api.openai.com" or host.endswith(".api.openai.com")
+        self.is_openai = f".{host}".endswith(f".{_host(OPENAI_URL)}")  # Regions are subdomains.
         self.is_azure = azure_url is not None or host.endswith(_AZURE_HOSTS)
         self._key_name = "OPENAI_API_KEY"
         # OpenAI's key goes to Azure only if the user has pointed OpenAI's own setting there.

@@ -1,6 +1,7 @@
 """A `Model` for OpenAI and for every server that speaks its API."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from casenote.limits import check_name
@@ -13,7 +14,7 @@ from casenote.llm.text import one_line
 if TYPE_CHECKING:
     from openai import OpenAI
 
-# Hosted reasoning models count their hidden reasoning against the cap, which callers size for the answer.
+# Reasoning models count their reasoning against the cap, which callers size for the answer.
 REASONING_ALLOWANCE = 4_000
 
 
@@ -35,8 +36,10 @@ class OpenAIModel:
     ) -> None:
         self.name = check_name(name, "the model's name")
         self._endpoint = Endpoint(base_url, api_key, timeout, retries)
-        # Ollama silently ignores the newer field, whereas servers that need it say so.
-        self._needs_new_cap_field = self._endpoint.is_azure
+        # Chat servers differ. Start with what local ones need, since Ollama ignores what it does not know,
+        # and learn the rest from replies. Each flag changes one way only, so threads need no lock.
+        self._needs_new_cap_field = self._may_reason = self._endpoint.is_azure
+        self._takes_temperature = not self._endpoint.is_azure
 
     def __repr__(self) -> str:
         return f"OpenAIModel({self.name!r}, base_url={self._endpoint.address!r})"
@@ -69,17 +72,26 @@ class OpenAIModel:
     def _chat(self, client: "OpenAI", request: dict[str, Any], max_tokens: int | None) -> Reply:
         from openai import BadRequestError
 
-        cap: dict[str, Any] = {}
-        if max_tokens is not None and self._needs_new_cap_field:
-            cap["max_completion_tokens"] = max_tokens + REASONING_ALLOWANCE
-        elif max_tokens is not None:
-            cap["max_tokens"] = max_tokens
+        options: dict[str, Any] = {"temperature": 0} if self._takes_temperature else {}
+        allowance = REASONING_ALLOWANCE if self._may_reason else 0
+        if max_tokens is not None:
+            field = "max_completion_tokens" if self._needs_new_cap_field else "max_tokens"
+            options[field] = max_tokens + allowance
         try:
-            response = client.chat.completions.with_raw_response.create(model=self.name, **request, **cap)
+            response = client.chat.completions.with_raw_response.create(model=self.name, **request, **options)
         except BadRequestError as error:
             said = error.message.lower()
-            if not ("max_tokens" in cap and "max_completion_tokens" in said and "support" in said):
+            if "max_tokens" in options and "max_completion_tokens" in said and "support" in said:
+                self._needs_new_cap_field = self._may_reason = True
+            elif "temperature" in options and "temperature" in said:
+                self._takes_temperature = False
+            else:
                 raise
-            self._needs_new_cap_field = True
             return self._chat(client, request, max_tokens)
-        return chat_api.read_reply(response.http_response.json())
+        body = response.http_response.json()
+        reply = chat_api.read_reply(body)
+        if reply.truncated and max_tokens is not None and not allowance and chat_api.shows_reasoning(body):
+            self._may_reason = True
+            again = self._chat(client, request, max_tokens)
+            return replace(again, usage=reply.usage + again.usage)
+        return reply

@@ -22,7 +22,7 @@ def build_request(
 ) -> dict[str, Any]:
     request: dict[str, Any] = {
         "input": [item for message in messages for item in _items(model, message)],
-        "store": False,
+        "store": False,  # Reasoning then comes back encrypted, for us to send with the next turn.
     }
     if schema is not None:
         request["text"] = {
@@ -31,7 +31,6 @@ def build_request(
     if tools:
         # Not strict: the schemas of third-party tools seldom keep to strict mode's subset.
         request["tools"] = [{"type": "function", "strict": False, **asdict(tool)} for tool in tools]
-        request["include"] = ["reasoning.encrypted_content"]
     return request
 
 

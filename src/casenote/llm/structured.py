@@ -47,7 +47,8 @@ def ask_structured(
         except BadReplyError as problem:
             if calls > 1 or not retry:
                 raise BadReplyError(
-                    f"model {model.name} gave no usable reply: {problem}; try again, or name a stronger model",
+                    f"model {model.name} gave no usable reply: {problem}; "
+                    "try again, or name a stronger model",
                     usage,
                     calls,
                 ) from None
