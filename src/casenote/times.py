@@ -12,6 +12,9 @@ _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 _YEAR_LAST = re.compile(r"(?<![\w:./+-])(\d{1,2}) ?([./-]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?![\d:])")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[./年년-] ?(\d{1,2}) ?[./月월-] ?(\d{1,2})(?!\d)[日일.]?")
 _SHORT_YEAR = re.compile(r"\b(\d{1,2})[ -]([A-Za-z]{3,9})[ -](\d{2})(?![\d:])")
+_SETTLED_DATE = re.compile(
+    r"^\d{4}-\d\d-\d\d |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
+)
 _NAMED_ZONE = re.compile(r"[ \[]([A-Z][a-z]+(?:/[A-Za-z_-]+)+)\]?$")
 # Abbreviations with several common meanings, such as IST, are left out. CST is as RFC 2822 defines it.
 _ZONE_HOURS = {
@@ -72,7 +75,8 @@ def _from_text(text: str, date_order: str | None) -> datetime:
     # Numbers go first, because fromisoformat would take a digit of 202605031430 for the "T".
     if _NUMBER.fullmatch(text):
         return _from_number(text)
-    if not re.match(r"\d{4}-\d\d-\d\d[^T ]", text):
+    # It would also take the sign of an offset for the "T", and 14.30 for 14:00:00.30.
+    if not re.match(r"\d{4}-\d\d-\d\d([^T ]|.\d\d[.,])", text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
     text = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
@@ -92,6 +96,8 @@ def _from_number(text: str) -> datetime:
     for per_second in (1, 10**3, 10**6, 10**9):
         if 10**8 <= float(text) / per_second < 10**10:
             return datetime.fromtimestamp(float(text) / per_second, UTC)
+    if digits == 5:
+        raise _Unclear("looks like a spreadsheet's day number; format the column as dates and save it again")
     raise ValueError(text)
 
 
@@ -126,6 +132,8 @@ def _from_words(text: str) -> datetime:
     text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)", " ", text)
     text = re.sub(r"(\d{1,2})[時时]\s?(\d{1,2})分(?:(\d{1,2})秒)?", _clock, text)
     text = re.sub(r"(?<= )(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?![\d.])", _clock, text)
+    if not _SETTLED_DATE.search(text):  # dateutil would make a date of any three numbers.
+        raise ValueError(text)
     first, second = (
         parser.parse(text, default=default, tzinfos=_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))

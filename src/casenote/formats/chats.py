@@ -126,5 +126,5 @@ def _content_text(content: Any, depth: int) -> str:
         shown = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
         return f"[tool call: {call['name']} {shown}]"
     if isinstance(kind := content.get("type"), str):
-        return f"[{kind.removeprefix('input_').removesuffix('_url')}]"
+        return "" if kind == "text" else f"[{kind.removeprefix('input_').removesuffix('_url')}]"
     return json.dumps(content, ensure_ascii=False)

@@ -36,24 +36,28 @@ _COMMON_LEADS = {
 
 
 def read_text(source: Source, limit: int = MAX_FILE_BYTES) -> str:
-    """The file's text, with "\\n" line ends and no byte-order mark."""
     try:
         data = _read_bytes(source, limit)
     except OSError as error:
         raise InputError(f"cannot read {source.name}: {error.strerror or error}") from None
-    marked = next((name for mark, name in _BOMS.items() if data.startswith(mark)), None)
-    encoding = marked or source.encoding or _detect(data, source)
+    return decode_text(data, source.name, source.encoding)
+
+
+def decode_text(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Text with "\\n" line ends and no byte-order mark. `name` is what messages call the data."""
+    marked = next((codec for mark, codec in _BOMS.items() if data.startswith(mark)), None)
+    encoding = marked or encoding or _detect(data, name)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
-            f"{source.line(line)}: this is not valid {encoding}; repair it, or give the right --encoding"
+            f"{name}, line {line}: this is not valid {encoding}; repair it, or give the right --encoding"
         ) from None
     except (LookupError, UnicodeError):
         raise InputError(f"unknown encoding {encoding!r}; try utf-8, cp1252, shift_jis or gbk") from None
     if _is_binary(text[:_SAMPLE]):
-        raise _binary(source)
+        raise _binary(name)
     return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -74,11 +78,11 @@ def _is_binary(sample: str) -> bool:
     return len(_CONTROL.findall(sample)) > max(1, len(sample) // 100)
 
 
-def _binary(source: Source) -> InputError:
-    return InputError(f"{source.name} is a binary file, not text; save it as text, CSV or JSON")
+def _binary(name: str) -> InputError:
+    return InputError(f"{name} is a binary file, not text; save it as text, CSV or JSON")
 
 
-def _detect(data: bytes, source: Source) -> str:
+def _detect(data: bytes, name: str) -> str:
     head = data[:_SAMPLE]
     if _is_binary(head.decode("latin-1")):
         # Unmarked UTF-16 or UTF-32 has its zero bytes at regular places.
@@ -90,14 +94,14 @@ def _detect(data: bytes, source: Source) -> str:
                 return wide
         if max(odd, even) > max(4 * min(odd, even), len(head) // 50):
             return "utf-16-le" if odd > even else "utf-16-be"
-        raise _binary(source)
+        raise _binary(name)
     if _decoded(data, "utf-8") is not None:
         return "utf-8"
     sample = b"\n".join(line for line in data.split(b"\n") if not line.isascii())[:_SAMPLE]
     if _is_mostly_utf8(sample):
         return "utf-8"  # Damaged UTF-8: decoding it names the line, where another encoding would garble it.
-    encoding = _legacy_encoding(sample, source)
-    _log.warning("%s is not UTF-8, so it was read as %s; --encoding overrides that", source.name, encoding)
+    encoding = _legacy_encoding(sample, name)
+    _log.warning("%s is not UTF-8, so it was read as %s; --encoding overrides that", name, encoding)
     return encoding
 
 
@@ -108,11 +112,11 @@ def _is_mostly_utf8(sample: bytes) -> bool:
     return 4 * valid_lines >= len(lines) or 3 * text.count("\ufffd") <= _non_ascii(text)
 
 
-def _legacy_encoding(sample: bytes, source: Source) -> str:
+def _legacy_encoding(sample: bytes, name: str) -> str:
     """Statistical detectors go wrong on short files, so one only chooses among readings that look sane."""
     if _looks_latin(sample, "cp1252"):
         return "cp1252"
-    sane = [name for name in _COMMON_LEADS if _looks_east_asian(sample, name)]
+    sane = [codec for codec in _COMMON_LEADS if _looks_east_asian(sample, codec)]
     if _looks_cyrillic(sample):
         sane.append("cp1251")
     if not sane and _looks_latin(sample, "cp1250"):
@@ -127,7 +131,7 @@ def _legacy_encoding(sample: bytes, source: Source) -> str:
             return best.encoding
     choices = " or ".join(sane) if sane else "cp1252, cp1251, shift_jis or gbk"
     raise InputError(
-        f"{source.name} is not UTF-8 and its encoding is unclear; name it with --encoding, such as {choices}"
+        f"{name} is not UTF-8 and its encoding is unclear; name it with --encoding, such as {choices}"
     )
 
 

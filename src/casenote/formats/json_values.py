@@ -9,8 +9,8 @@ from casenote.errors import InputError
 from casenote.formats.source import Source
 from casenote.limits import MAX_NESTING
 
-# Files joined end to end keep their byte-order marks.
-_SPACE = re.compile(r"[\s\ufeff]*")
+# Between records may stand comments, a chat's code fences, and the byte-order marks of joined files.
+_SPACE = re.compile(r"(?:[\s\ufeff]+|(?://|#)[^\n]*|```\w*)*+")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

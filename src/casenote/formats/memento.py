@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from casenote.errors import InputError
 from casenote.formats.fields import as_text, plain_name
 from casenote.limits import check_share, check_text
 from casenote.records.rows import Row
@@ -34,7 +35,12 @@ def read_reward(value: object, field: str) -> float:
         word = value.strip().lower()
         with suppress(ValueError):
             value = _LABELS[word] if word in _LABELS else float(word.replace(",", "."))
-    return check_share(value, field)
+    try:
+        return check_share(value, field)
+    except InputError:
+        raise InputError(
+            f"{field} must be positive, negative, true, false or a number from 0 to 1, not {value!r:.40}"
+        ) from None
 
 
 def to_memory(case: Mapping[str, Any]) -> dict[str, Any]:
