@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import warnings
 
 from casenote.formats.documents.plain import decode_text
 
@@ -32,7 +33,9 @@ def _is_unicode(data: bytes) -> bool:
 
 
 def html_text(data: bytes, name: str, charset: str | None = None) -> str:
-    import trafilatura
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "SOCKS support")  # About its downloader, which is not used.
+        import trafilatura
 
     page = markup_text(data, name, charset)
     if not re.search("<html", page, re.I):

@@ -1,0 +1,27 @@
+"""Search of the user's notes."""
+
+from typing import TYPE_CHECKING
+
+from casenote.tools.excerpt import passages
+from casenote.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from casenote.memory import Memory
+
+MAX_HITS = 5
+MIN_NOTE_CHARS = 400
+
+
+def memory_tool(memory: "Memory", max_chars: int) -> Tool:
+    def search_memory(query: str) -> str:
+        """Search saved notes for facts."""
+        hits = memory.search(query, k=max(1, min(MAX_HITS, max_chars // MIN_NOTE_CHARS)))
+        entries = []
+        for hit in hits:
+            note = hit.note
+            origin = ", ".join(filter(None, [note.author, note.time and note.time.date().isoformat()]))
+            label = f"- ({origin[:60]}) " if origin else "- "
+            entries.append(label + passages(note.text, query, max_chars // len(hits) - len(label) - 1))
+        return "\n".join(entries) or "No notes found."
+
+    return Tool.from_function(search_memory)
