@@ -108,3 +108,9 @@ def test_a_dotenv_file_cannot_ask_for_the_host(call, tmp_path):
     (tmp_path / ".env").write_text("CASENOTE_SANDBOX=host")
     with pytest.raises(InputError, match="cannot set"):
         call("shell", {"command": "pwd"}, sandbox=None)
+
+
+def test_with_no_working_sandbox_no_code_tool_is_offered(call, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("MONTY_BIN", str(tmp_path / "absent"))
+    assert "There is no tool" in call("python", {"code": "1"}, sandbox="auto").text

@@ -1,17 +1,15 @@
 """Cut a long text to the passages that bear on a query, or to one page."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from casenote.errors import InputError
+from casenote.search.terms import text_terms
 
 PASSAGE_CHARS = 500
 FOOTER_CHARS = 80
 GAP = "\n[...]\n"
-# Chinese and Japanese have no spaces, so each character counts as a word.
-WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
 def excerpt(text: str, query: str, page: int, max_chars: int) -> str:
@@ -56,13 +54,8 @@ def _best_passages(text: str, query: str, room: int) -> str:
 
 def _scores(parts: list[str], query: str) -> list[float]:
     """BM25 with no term for length, since passages are of about one size."""
-    import Stemmer
-
-    stem = Stemmer.Stemmer("english").stemWords
-    wanted = set(stem(WORD.findall(query.casefold())))
-    counts = [
-        Counter(term for term in stem(WORD.findall(part.casefold())) if term in wanted) for part in parts
-    ]
+    wanted = set(text_terms(query))
+    counts = [Counter(term for term in text_terms(part) if term in wanted) for part in parts]
     spread = Counter(term for count in counts for term in count)
     rarity = {term: math.log((len(parts) + 1) / (found + 0.5)) for term, found in spread.items()}
     return [sum(rarity[term] * times / (times + 1.2) for term, times in count.items()) for count in counts]

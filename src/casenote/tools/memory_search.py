@@ -19,7 +19,8 @@ def memory_tool(memory: "Memory", max_chars: int) -> Tool:
         entries = []
         for hit in hits:
             note = hit.note
-            origin = ", ".join(filter(None, [note.author, note.time and note.time.date().isoformat()]))
+            day = note.time.date()  # The day of an import says nothing about the fact.
+            origin = ", ".join(filter(None, [note.author, "" if day == note.created.date() else str(day)]))
             label = f"- ({origin[:60]}) " if origin else "- "
             entries.append(label + passages(note.text, query, max_chars // len(hits) - len(label) - 1))
         return "\n".join(entries) or "No notes found."

@@ -8,6 +8,19 @@ from casenote.tools.tool import ToolResult
 from casenote.tools.workspace import FILES_MOUNT, WORKSPACE_MOUNT, Workspace
 
 
+async def monty_works() -> bool:
+    """Its worker is a separate program, which can be absent although the module imports."""
+    try:
+        from pydantic_monty import AsyncMonty, MontyError
+    except ImportError:
+        return False
+    try:
+        async with AsyncMonty() as pool, pool.checkout() as session:
+            return bool(await session.feed_run("6 * 7 == 42"))
+    except (OSError, RuntimeError, MontyError):
+        return False
+
+
 async def run_in_monty(code: str, workspace: Workspace, seconds: float) -> ToolResult:
     from pydantic_monty import AsyncMonty, CollectString, MontyError, MountDir, ResourceLimits
 

@@ -6,10 +6,9 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 from casenote.errors import InputError, missing_extra
-from casenote.tools.monty import run_in_monty
+from casenote.tools.monty import monty_works, run_in_monty
 from casenote.tools.processes import limited, run_command
 from casenote.tools.tool import Tool, ToolResult
 from casenote.tools.workspace import FILES_MOUNT, WORKSPACE_MOUNT, Workspace
@@ -70,8 +69,8 @@ async def _choose(sandbox: str, workspace: Workspace) -> str:
             return "bubblewrap"
         if sandbox == "bubblewrap":
             raise InputError(f"bubblewrap cannot be used: {fault}")
-        return "monty" if find_spec("pydantic_monty") else "off"
-    if sandbox == "monty" and not find_spec("pydantic_monty"):
+        return "monty" if await monty_works() else "off"
+    if sandbox == "monty" and not await monty_works():
         raise missing_extra("The monty sandbox", "agent")
     if sandbox == "host" and os.name != "posix":
         raise InputError("the host sandbox needs Linux or macOS; use monty")

@@ -4,7 +4,7 @@ import codecs
 import re
 import warnings
 
-from casenote.formats.documents.plain import decode_text
+from casenote.formats.decoding import decode_text
 
 DECLARED_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
 # A whole escape at a time, so that an escaped backslash is never taken for the start of another.

@@ -7,12 +7,12 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 from casenote.errors import CasenoteError, InputError, missing_extra
+from casenote.formats.decoding import decode_text
 from casenote.formats.documents.archive import Allowance, members
 from casenote.formats.documents.caps import MAX_ARCHIVE_DEPTH, MAX_FILE_BYTES, TooLargeError, join_capped
 from casenote.formats.documents.markup import html_text, json_text, markup_text
 from casenote.formats.documents.office import slides_text, word_text, workbook_text
 from casenote.formats.documents.pdf import pdf_text
-from casenote.formats.documents.plain import decode_text
 
 ZIPPED = (".zip", ".docx", ".pptx", ".xlsx", ".xlsm")
 HTML = (".html", ".htm", ".xhtml")
