@@ -30,6 +30,4 @@ class ModelError(CasenoteError):
 
 
 def missing_extra(feature: str, extra: str) -> CasenoteError:
-    return CasenoteError(
-        f"{feature} needs the '{extra}' extra; in casenote's folder run: pip install '.[{extra}]'"
-    )
+    return CasenoteError(f"{feature} needs the '{extra}' extra; in casenote's folder run: pip install '.[{extra}]'")

@@ -35,9 +35,7 @@ class ScriptedModel:
     messages to one of those. A function in place of the list answers every call.
     """
 
-    def __init__(
-        self, replies: Iterable[_Outcome | _Responder] | _Responder = (), *, name: str = "scripted"
-    ) -> None:
+    def __init__(self, replies: Iterable[_Outcome | _Responder] | _Responder = (), *, name: str = "scripted") -> None:
         if isinstance(replies, str | Mapping | Reply | BaseException):
             raise InputError("replies must be a list or a function; put a single reply in a list")
         self.name = name

@@ -12,9 +12,7 @@ _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 _YEAR_LAST = re.compile(r"(?<![\w:./+-])(\d{1,2}) ?([./-]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?![\d:])")
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[./年년-] ?(\d{1,2}) ?[./月월-] ?(\d{1,2})(?!\d)[日일.]?")
 _SHORT_YEAR = re.compile(r"\b(\d{1,2})[ -]([A-Za-z]{3,9})[ -](\d{2})(?![\d:])")
-_SETTLED_DATE = re.compile(
-    r"^\d{4}-\d\d-\d\d |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
-)
+_SETTLED_DATE = re.compile(r"^\d{4}-\d\d-\d\d |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _NAMED_ZONE = re.compile(r"[ \[]([A-Z][a-z]+(?:/[A-Za-z_-]+)+)\]?$")
 # Abbreviations with several common meanings, such as IST, are left out. CST is as RFC 2822 defines it.
 _ZONE_HOURS = {
@@ -135,8 +133,7 @@ def _from_words(text: str) -> datetime:
     if not _SETTLED_DATE.search(text):  # dateutil would make a date of any three numbers.
         raise ValueError(text)
     first, second = (
-        parser.parse(text, default=default, tzinfos=_zone)
-        for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+        parser.parse(text, default=default, tzinfos=_zone) for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
     )
     if first != second or f"{first.year:04}" not in text:
         raise _Unclear("needs a day, a month and a full year; write it like 2026-05-03")

@@ -44,9 +44,7 @@ def test_an_export_passes_through(write, name):
 
 
 def test_typed_rows_without_a_scope_are_hand_written(write):
-    rows = read_rows(
-        write("n.jsonl", [{"type": "note", "body": "x"}, {"type": "case", "task": "t", "reward": 1}])
-    )
+    rows = read_rows(write("n.jsonl", [{"type": "note", "body": "x"}, {"type": "case", "task": "t", "reward": 1}]))
     assert [(r.type, r.fields) for r in rows] == [
         ("note", {"text": "x"}),
         ("case", {"task": "t", "reward": 1}),

@@ -33,9 +33,7 @@ SPELLINGS = {
     "month first": PLAIN.replace("2023-12-29", "12/29/23").replace("2024-02-01", "2/1/24"),
     "crlf": PLAIN.replace("\n", "\r\n"),
     "cr": PLAIN.replace("\n", "\r"),
-} | {
-    name: PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "cp1252")
-}
+} | {name: PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "cp1252")}
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -93,12 +91,8 @@ def test_faults_are_named(read, content, message):
 
 
 def test_options_settle_ambiguities(read):
-    notes = read(
-        "n.csv", "Body,Content,Date,Time\na,b,01/02/2024,9:30\n", text_column="body", date_order="mdy"
-    )
-    assert notes == [
-        {"text": "a", "time": datetime(2024, 1, 2, 9, 30, tzinfo=UTC), "metadata": {"Content": "b"}}
-    ]
+    notes = read("n.csv", "Body,Content,Date,Time\na,b,01/02/2024,9:30\n", text_column="body", date_order="mdy")
+    assert notes == [{"text": "a", "time": datetime(2024, 1, 2, 9, 30, tzinfo=UTC), "metadata": {"Content": "b"}}]
 
 
 @pytest.mark.parametrize("cell", ["a, b", "a;b", "#a #b", '["a", "b"]', "['a', 'b']"])

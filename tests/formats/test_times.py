@@ -60,9 +60,7 @@ def test_every_spelling_of_a_moment_reads_back(moment):
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(
-    st.lists(st.sampled_from([*"0129 :./-+TZ,", "2024", "May", "pm", "UTC", "1e9", "inf", "²"])).map("".join)
-)
+@given(st.lists(st.sampled_from([*"0129 :./-+TZ,", "2024", "May", "pm", "UTC", "1e9", "inf", "²"])).map("".join))
 def test_any_text_gives_an_aware_time_or_an_input_error(text):
     with suppress(InputError):
         assert parse_time(text).utcoffset() is not None

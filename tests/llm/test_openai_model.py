@@ -73,9 +73,7 @@ def test_a_model_cut_off_while_reasoning_gets_room_to_reason(server):
 @pytest.mark.parametrize("api", ["server", "openai_itself"])
 def test_truncation_is_reported(api, request):
     request.getfixturevalue(api).replies.append(Answer("Once up", truncated=True))
-    assert OpenAIModel("m").complete(HELLO, max_tokens=2) == Reply(
-        "Once up", (), Usage(11, 7), truncated=True
-    )
+    assert OpenAIModel("m").complete(HELLO, max_tokens=2) == Reply("Once up", (), Usage(11, 7), truncated=True)
 
 
 @pytest.mark.parametrize(

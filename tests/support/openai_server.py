@@ -163,9 +163,7 @@ def _embeddings(body, dim):
     texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
     data = []
     for index, text in enumerate(texts):
-        words = [
-            random.Random(hashlib.sha256(word.encode()).digest()) for word in text.lower().split() or [""]
-        ]
+        words = [random.Random(hashlib.sha256(word.encode()).digest()) for word in text.lower().split() or [""]]
         vector = [sum(word.gauss() for word in words) for _ in range(dim)]
         data.append({"object": "embedding", "index": index, "embedding": vector})
     return {"object": "list", "model": body["model"], "data": data}

@@ -57,9 +57,7 @@ def test_stdio_servers_that_clash_fail_and_die(tmp_path, monkeypatch):
             for problem, cause in zip(toolbox.problems, causes, strict=True):
                 assert cause in problem
             assert await toolbox.call("word") == ToolResult("hello")
-            assert await toolbox.call("one_calculate", {"expression": "1/0"}) == ToolResult(
-                "Division by zero.", True
-            )
+            assert await toolbox.call("one_calculate", {"expression": "1/0"}) == ToolResult("Division by zero.", True)
             assert (await toolbox.call("die")).is_error
             assert (await toolbox.call("word")).is_error
             assert await toolbox.call("no__2_word") == ToolResult("2")
@@ -103,9 +101,7 @@ def test_an_http_server_gets_its_headers():
     assert tokens == {b"t"}
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"), [("{", "not valid JSON"), ("[]", "mcpServers"), (None, "cannot read")]
-)
+@pytest.mark.parametrize(("content", "cause"), [("{", "not valid JSON"), ("[]", "mcpServers"), (None, "cannot read")])
 def test_a_bad_configuration_is_refused(tmp_path, content, cause):
     if content:
         (tmp_path / "mcp.json").write_text(content)
@@ -116,9 +112,7 @@ def test_a_bad_configuration_is_refused(tmp_path, content, cause):
 TIME_SERVER = os.environ.get("CASENOTE_TEST_MCP_SERVER")
 
 
-@pytest.mark.skipif(
-    not TIME_SERVER, reason="CASENOTE_TEST_MCP_SERVER does not name an mcp-server-time command"
-)
+@pytest.mark.skipif(not TIME_SERVER, reason="CASENOTE_TEST_MCP_SERVER does not name an mcp-server-time command")
 def test_a_third_party_server():
     async def run():
         async with Toolbox(builtins=None, mcp_servers={"time": {"command": TIME_SERVER}}) as toolbox:

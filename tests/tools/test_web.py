@@ -15,9 +15,7 @@ OPEN = {"allow_private": ["127.0.0.1"]}
 
 
 def test_a_page_is_cleaned_and_cut_to_the_query(call, site):
-    paragraphs = [
-        f"<p>Paragraph {n} tells of the weather and of nothing else at all.</p>" for n in range(300)
-    ]
+    paragraphs = [f"<p>Paragraph {n} tells of the weather and of nothing else at all.</p>" for n in range(300)]
     paragraphs[200] = "<p>The lighthouse was built in 1887.</p>"
     page = f"<html><title>Coast</title><script>track()</script><body>{''.join(paragraphs)}</body></html>"
     site.pages["/a"] = (200, HTML, page.encode())

@@ -31,9 +31,7 @@ def test_a_long_file_is_read_by_page_or_by_query(call, tmp_path):
     assert call("read_file", {"path": "a.csv", "page": 4}) == ToolResult("The last page is 3.", True)
 
 
-@pytest.mark.parametrize(
-    "path", ["../secret.txt", "{secret}", "link", "up/secret.txt", "/workspace/../secret.txt"]
-)
+@pytest.mark.parametrize("path", ["../secret.txt", "{secret}", "link", "up/secret.txt", "/workspace/../secret.txt"])
 def test_no_path_leaves_the_workspace(call, tmp_path, secret, path):
     (tmp_path / "work/link").symlink_to(secret)
     (tmp_path / "work/up").symlink_to(tmp_path)

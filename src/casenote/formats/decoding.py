@@ -22,9 +22,7 @@ _BOMS = {
 }
 # Tabs, line ends, form feeds, bells, backspaces and escapes turn up in real text; other controls do not.
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
-_NOT_LATIN = re.compile(
-    r"[^\x00-\x7f]{4,}|[^\x00-\x7f]*[‚ƒ†‡ˆ¤¦¨¬¯¸˛ˇ˘][^\x00-\x7f]*|(?<=\w)[³¹¿±¾¥£](?=[^\W\d])"
-)
+_NOT_LATIN = re.compile(r"[^\x00-\x7f]{4,}|[^\x00-\x7f]*[‚ƒ†‡ˆ¤¦¨¬¯¸˛ˇ˘][^\x00-\x7f]*|(?<=\w)[³¹¿±¾¥£](?=[^\W\d])")
 # The first bytes of each double-byte encoding's punctuation and everyday characters.
 _COMMON_LEADS = {
     "cp932": {*range(0x81, 0x84), *range(0x88, 0x99)},
@@ -130,9 +128,7 @@ def _legacy_encoding(sample: bytes, name: str) -> str:
         if best and best.coherence:
             return best.encoding
     choices = " or ".join(sane) if sane else "cp1252, cp1251, shift_jis or gbk"
-    raise InputError(
-        f"{name} is not UTF-8 and its encoding is unclear; name it with --encoding, such as {choices}"
-    )
+    raise InputError(f"{name} is not UTF-8 and its encoding is unclear; name it with --encoding, such as {choices}")
 
 
 def _decoded(data: bytes, encoding: str) -> str | None:
@@ -160,8 +156,6 @@ def _looks_east_asian(sample: bytes, encoding: str) -> bool:
 
 
 def _looks_cyrillic(sample: bytes) -> bool:
-    words = [
-        word for word in re.findall(r"[^\W\d_]+", _decoded(sample, "cp1251") or "") if not word.isascii()
-    ]
+    words = [word for word in re.findall(r"[^\W\d_]+", _decoded(sample, "cp1251") or "") if not word.isascii()]
     sane = sum(bool(re.fullmatch(r"[А-ЯЁІЇЄ]?[а-яёіїєґ]*|[А-ЯЁ]{2,5}", word)) for word in words)
     return sane > 0.9 * len(words)

@@ -176,9 +176,7 @@ def _links(value: object) -> list[dict[str, str]] | None:
         {
             "target": limits.check_name(as_text(link["target"]), "a link's target"),
             "kind": limits.check_name(link.get("kind") or "mentions", "a link's kind"),
-            "reason": limits.check_name(
-                link.get("reason") or "listed in the imported file", "a link's reason"
-            ),
+            "reason": limits.check_name(link.get("reason") or "listed in the imported file", "a link's reason"),
         }
         for link in value
     ]

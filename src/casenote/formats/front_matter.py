@@ -40,8 +40,7 @@ def split_front_matter(text: str, source: Source) -> tuple[dict[str, Any], str]:
             origin = source.line(first_line + mark.line)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise InputError(
-            f"{origin}: the front matter is not valid ({problem}); put quotes around the value, "
-            "or pass --format text"
+            f"{origin}: the front matter is not valid ({problem}); put quotes around the value, or pass --format text"
         ) from None
     return (properties, text[block.end() :]) if isinstance(properties, dict) else ({}, text)
 

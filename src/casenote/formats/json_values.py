@@ -73,9 +73,7 @@ class _Scanner:
             value, end = _DECODER.raw_decode(self.text, self.at)
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
-            raise InputError(
-                f"{origin}: not valid JSON: {error.msg.removesuffix(' at')} at {place}"
-            ) from None
+            raise InputError(f"{origin}: not valid JSON: {error.msg.removesuffix(' at')} at {place}") from None
         except RecursionError:
             raise InputError(f"{origin}: the JSON is nested more than {MAX_NESTING} levels deep") from None
         except ValueError as error:

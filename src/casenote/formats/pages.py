@@ -55,9 +55,7 @@ def link_pages(pages: list[Page]) -> None:
             name = re.split(r"\\?\||[#^]", written)[0].strip()
             target = _target(name, page, by_name) if name else None
             if target and target != fields.get("id"):
-                links.setdefault(
-                    target, {"target": target, "kind": "mentions", "reason": f"links to [[{name}]]"}
-                )
+                links.setdefault(target, {"target": target, "kind": "mentions", "reason": f"links to [[{name}]]"})
         if links:
             fields["links"] = list(links.values())
 

@@ -63,9 +63,7 @@ class _Shapes:
             self.in_export = True
         elif not isinstance(scope, str):
             return None
-        elif (
-            not self.in_export and kind not in _EXPORTED_TYPES and text_keys(record, self.source.text_column)
-        ):
+        elif not self.in_export and kind not in _EXPORTED_TYPES and text_keys(record, self.source.text_column):
             return None  # Somebody's own "type" and "scope", as in a list of commits.
         return Row(kind, {k: v for k, v in record.items() if k not in ("type", "scope")}, origin, scope)
 

@@ -16,9 +16,7 @@ def build_request(
     # Many chat templates allow one system message only, and it must come first.
     system = "\n\n".join(message.text for message in messages if message.role == "system")
     turns = [_turn(message) for message in messages if message.role != "system"]
-    request: dict[str, Any] = {
-        "messages": [{"role": "system", "content": system}, *turns] if system else turns
-    }
+    request: dict[str, Any] = {"messages": [{"role": "system", "content": system}, *turns] if system else turns}
     if schema is not None:
         request["response_format"] = {
             "type": "json_schema",

@@ -100,8 +100,7 @@ class Endpoint:
     def _check_settings(self) -> None:
         if not _host(self._url):
             raise UnavailableError(
-                f"{self.address!r} is not a server's URL; set OPENAI_BASE_URL to one like "
-                "http://localhost:11434/v1"
+                f"{self.address!r} is not a server's URL; set OPENAI_BASE_URL to one like http://localhost:11434/v1"
             )
         if not self._key and (self.is_openai or self.is_azure):
             raise UnavailableError(
@@ -148,8 +147,7 @@ class Endpoint:
             advice = "try again later, or read the server's log"
         else:
             advice = (
-                f"check the model's name (Ollama: ollama pull {model}) and OPENAI_BASE_URL, "
-                "which usually ends in /v1"
+                f"check the model's name (Ollama: ollama pull {model}) and OPENAI_BASE_URL, which usually ends in /v1"
             )
         return UnavailableError(f"{what}; {advice}")
 

@@ -25,9 +25,7 @@ def build_request(
         "store": False,  # Reasoning then comes back encrypted, for us to send with the next turn.
     }
     if schema is not None:
-        request["text"] = {
-            "format": {"type": "json_schema", "name": "reply", "strict": True, "schema": dict(schema)}
-        }
+        request["text"] = {"format": {"type": "json_schema", "name": "reply", "strict": True, "schema": dict(schema)}}
     if tools:
         # Not strict: the schemas of third-party tools seldom keep to strict mode's subset.
         request["tools"] = [{"type": "function", "strict": False, **asdict(tool)} for tool in tools]

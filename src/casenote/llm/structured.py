@@ -47,8 +47,7 @@ def ask_structured(
         except BadReplyError as problem:
             if calls > 1 or not retry:
                 raise BadReplyError(
-                    f"model {model.name} gave no usable reply: {problem}; "
-                    "try again, or name a stronger model",
+                    f"model {model.name} gave no usable reply: {problem}; try again, or name a stronger model",
                     usage,
                     calls,
                 ) from None
@@ -93,7 +92,5 @@ def _validated(reply: Reply, reply_type: type[T]) -> T:
 
 
 def _describe(error: ValidationError) -> str:
-    faults = (
-        f"{'.'.join(map(str, fault['loc'])) or 'reply'}: {fault['msg']}" for fault in error.errors()[:3]
-    )
+    faults = (f"{'.'.join(map(str, fault['loc'])) or 'reply'}: {fault['msg']}" for fault in error.errors()[:3])
     return one_line(", ".join(faults), MAX_QUOTE_CHARS)

@@ -13,9 +13,7 @@ def is_public(text: str) -> bool:
     address = ip_address(text)
     if isinstance(address, IPv6Address):
         # These forms carry an IPv4 address, which is where the packets end up.
-        inner = (
-            IPv4Address(address.packed[-4:]) if address in NAT64 else address.ipv4_mapped or address.sixtofour
-        )
+        inner = IPv4Address(address.packed[-4:]) if address in NAT64 else address.ipv4_mapped or address.sixtofour
         if inner is not None:
             return is_public(str(inner))
         if address.is_site_local:

@@ -46,9 +46,7 @@ def _best_passages(text: str, query: str, room: int) -> str:
         if index not in chosen and len(parts[index]) + len(GAP) <= room:
             chosen.add(index)
             room -= len(parts[index]) + len(GAP)
-    shown = "".join(
-        ("" if index - 1 in chosen or not index else GAP) + parts[index] for index in sorted(chosen)
-    )
+    shown = "".join(("" if index - 1 in chosen or not index else GAP) + parts[index] for index in sorted(chosen))
     return shown.strip()
 
 

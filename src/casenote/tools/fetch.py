@@ -53,9 +53,7 @@ async def _download(address: str, allowed: Collection[str]) -> tuple[bytes, str,
     raise InputError(f"{address} redirects more than {MAX_REDIRECTS} times. Try another page.")
 
 
-async def _request(
-    client: "httpx2.AsyncClient", url: "httpx2.URL", allowed: Collection[str]
-) -> "httpx2.Response":
+async def _request(client: "httpx2.AsyncClient", url: "httpx2.URL", allowed: Collection[str]) -> "httpx2.Response":
     import httpx2
 
     if url.scheme not in ("http", "https") or not url.host:

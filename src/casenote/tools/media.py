@@ -17,9 +17,7 @@ MAX_TRANSCRIPT_CHARS = 4_000
 IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 
-def media_tools(
-    workspace: Workspace, vision: Model | None, audio_model: str | None, max_chars: int
-) -> list[Tool]:
+def media_tools(workspace: Workspace, vision: Model | None, audio_model: str | None, max_chars: int) -> list[Tool]:
     def words(audio: bytes, name: str) -> str:
         url, key = setting("CASENOTE_AUDIO_BASE_URL"), setting("CASENOTE_AUDIO_API_KEY")
         if url and not key:
@@ -50,9 +48,7 @@ def media_tools(
         frames = video.sample_frames(data, path)
         try:
             sound = video.sound_track(data, path) if audio_model else None
-            speech = (
-                passages(words(sound, "sound.wav"), question, MAX_TRANSCRIPT_CHARS) if sound else "(none)"
-            )
+            speech = passages(words(sound, "sound.wav"), question, MAX_TRANSCRIPT_CHARS) if sound else "(none)"
         except (InputError, ModelError) as error:  # The frames alone may hold the answer.
             speech = f"(failed: {error})"
         times = ", ".join(f"{seconds:.1f}" for seconds, _ in frames)

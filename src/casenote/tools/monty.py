@@ -24,9 +24,7 @@ async def monty_works() -> bool:
 async def run_in_monty(code: str, workspace: Workspace, seconds: float) -> ToolResult:
     from pydantic_monty import AsyncMonty, CollectString, MontyError, MountDir, ResourceLimits
 
-    limits = ResourceLimits(
-        max_feed_duration_secs=seconds, max_total_sleep_secs=seconds, max_memory=MAX_MEMORY_BYTES
-    )
+    limits = ResourceLimits(max_feed_duration_secs=seconds, max_total_sleep_secs=seconds, max_memory=MAX_MEMORY_BYTES)
     printed = CollectString(MAX_OUTPUT_BYTES)
     with tempfile.TemporaryDirectory(prefix="casenote-") as copies:
         for name in workspace.files:  # Monty mounts only folders, and these files' folders are private.

@@ -100,9 +100,7 @@ async def _run_in_bubblewrap(command: Sequence[str], workspace: Workspace, secon
             line += ["--ro-bind-try", path, path]
         line += ["--bind", str(workspace.root), WORKSPACE_MOUNT, "--chdir", WORKSPACE_MOUNT]
         for name, file in workspace.files.items():
-            if (
-                file.resolve() == file
-            ):  # Earlier code may have put a symlink in the place of a workspace file.
+            if file.resolve() == file:  # Earlier code may have put a symlink in the place of a workspace file.
                 line += ["--ro-bind-try", str(file), f"{FILES_MOUNT}/{name}"]
         line += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"]
         return await run_command([*line, *limited(command, own_user_namespace=True)], workspace.root, seconds)

@@ -55,9 +55,7 @@ class Tool:
             except pydantic.ValidationError as error:
                 faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
                 raise InputError("; ".join(faults)) from None
-            return function(
-                **{str(field.alias): getattr(checked, key) for key, field in model.model_fields.items()}
-            )
+            return function(**{str(field.alias): getattr(checked, key) for key, field in model.model_fields.items()})
 
         summary = (inspect.getdoc(original) or "").partition("\n\n")[0]
         return cls(name, " ".join(summary.split()), schema, call)

@@ -48,9 +48,7 @@ async def _searxng(base: str, query: str) -> list[tuple[str, str, str]]:
 
 async def _serpapi(key: str, query: str) -> list[tuple[str, str, str]]:
     reply = await _get("SerpAPI", SERPAPI_URL, {"q": query, "engine": "google", "api_key": key})
-    return [
-        (hit.get("title"), hit.get("link"), hit.get("snippet")) for hit in reply.get("organic_results", [])
-    ]
+    return [(hit.get("title"), hit.get("link"), hit.get("snippet")) for hit in reply.get("organic_results", [])]
 
 
 async def _get(service: str, url: str, parameters: dict[str, str]) -> dict[str, Any]:

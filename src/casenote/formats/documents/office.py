@@ -90,9 +90,7 @@ def _sheet_rows(values: Any, formulas: Any, name: str) -> Iterator[str]:
     for row, sources in zip(values.iter_rows(), formulas.iter_rows(values_only=True), strict=True):
         cells += len(row) + 1
         if cells > MAX_CELLS:
-            raise TooLargeError(
-                f"sheet {values.title!r} of {name} has more than {MAX_CELLS:,} cells; split it"
-            )
+            raise TooLargeError(f"sheet {values.title!r} of {name} has more than {MAX_CELLS:,} cells; split it")
         yield _row(_cell_text(cell, source) for cell, source in zip_longest(row, sources))
 
 

@@ -45,9 +45,7 @@ def document_text(data: bytes, name: str, charset: str | None = None) -> str:
     return _checked_text(data, name, Allowance(), 1, charset)
 
 
-def _checked_text(
-    data: bytes, name: str, allowance: Allowance, depth: int, charset: str | None = None
-) -> str:
+def _checked_text(data: bytes, name: str, allowance: Allowance, depth: int, charset: str | None = None) -> str:
     if not data:
         raise InputError(f"{name} is empty")
     try:
@@ -91,9 +89,7 @@ def _zipped_text(data: bytes, name: str, allowance: Allowance, depth: int) -> st
             if part in names:
                 return read(data, name)
         if depth > MAX_ARCHIVE_DEPTH:
-            raise TooLargeError(
-                f"{name} is nested more than {MAX_ARCHIVE_DEPTH} archives deep; unpack it first"
-            )
+            raise TooLargeError(f"{name} is nested more than {MAX_ARCHIVE_DEPTH} archives deep; unpack it first")
         skipped: list[str] = []
         text = join_capped(_member_texts(archive, allowance, depth, skipped), name)
     if not text:
