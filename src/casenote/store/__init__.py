@@ -1,0 +1,1 @@
+"""SQL and migrations. Scope leads every key and every query."""

@@ -1,0 +1,40 @@
+"""An array that grows at its end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+
+class Column:
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._buffer: NDArray[Any] = np.empty(0, dtype)
+        self.values: NDArray[Any] = self._buffer
+
+    def extend(self, values: ArrayLike) -> None:
+        added = np.asarray(values, self._buffer.dtype)
+        size = len(self.values)
+        end = size + len(added)
+        if end > len(self._buffer):
+            # Pages that are reserved but never touched cost no memory, and few copies are made.
+            self._buffer = np.empty((max(end, size * 4), *added.shape[1:]), added.dtype)
+            if size:
+                self._buffer[:size] = self.values
+        self._buffer[size:end] = added
+        self.values = self._buffer[:end]
+
+
+def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """The ranges that begin at `starts`, end to end."""
+    ends = np.cumsum(lengths, dtype=np.int64)
+    total = int(ends[-1]) if len(ends) else 0
+    joined: NDArray[np.int64] = np.repeat(starts - (ends - lengths), lengths) + np.arange(total)
+    return joined
+
+
+def best(scores: NDArray[Any], count: int) -> NDArray[np.int64]:
+    """The places of the highest scores, best first."""
+    if len(scores) <= count:
+        return np.argsort(-scores, kind="stable")
+    chosen = np.sort(np.argpartition(scores, -count)[-count:])
+    return chosen[np.argsort(-scores[chosen], kind="stable")]

@@ -1,0 +1,120 @@
+"""Answer a search's questions from a table in memory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casenote.store.database import Transaction
+from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
+from casenote.store.index.column import best
+from casenote.store.index.table import PassageTable
+
+_RECENT = 4_000
+_MOST_POSTINGS = 60_000
+
+
+class InProcessIndex:
+    def __init__(self, table: PassageTable, transaction: Transaction) -> None:
+        self._table = table
+        self._transaction = transaction
+        self._allowed: NDArray[np.bool_] = table.alive.values
+        self._everything = table.living == table.size
+        self._found: dict[int, NDArray[np.int32]] = {}
+
+    def restrict(self, selection: Selection) -> None:
+        seqs = self._transaction.column(selection.sql, *selection.arguments)
+        self._allowed = np.zeros(self._table.size, np.bool_)
+        self._allowed[self._table.slots_of_items(seqs)] = True
+        self._everything = False
+
+    def statistics(self, terms: Terms) -> Statistics:
+        table = self._table
+        holders = np.array([len(self._holders(term)) for term in terms.tolist()], np.int64)
+        return Statistics(table.living, table.living_terms / max(table.living, 1), holders)
+
+    def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
+        if not self._table.living:
+            return np.empty(0, np.int64), np.empty(0, np.float32)
+        slots, cosines = self._table.vectors.nearest(vector, count, self._allowed)
+        return self._table.ids.values[slots], cosines
+
+    def nearest_recent(self, vectors: Floats, count: int) -> list[tuple[Ids, Floats]]:
+        slots = np.flatnonzero(self._allowed)[-_RECENT:]
+        if len(vectors) <= 8 or not len(slots):
+            return [self.nearest(vector, count) for vector in vectors]
+        ids = self._table.ids.values[slots]
+        cosines = vectors @ self._table.vectors.units(slots).T
+        return [(ids[top], row[top]) for row in cosines for top in [best(row, count)]]
+
+    def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
+        table = self._table
+        lists: list[NDArray[np.int32]] = []
+        list_weights, room = [], _MOST_POSTINGS
+        for place in np.argsort(-weights, kind="stable").tolist():
+            slots = self._holders(int(terms[place]))
+            if not self._everything:
+                slots = slots[self._allowed[slots]]
+            # The commonest terms say least and cost most. The ranker still counts them.
+            if room < len(slots) and lists:
+                break
+            if len(slots):
+                lists.append(slots[-_MOST_POSTINGS:])
+                list_weights.append(weights[place])
+                room -= len(slots)
+        if not lists:
+            return np.empty(0, np.int64)
+        sums = np.zeros(table.size, np.float32)
+        fresh = []
+        for slots, weight in zip(lists, list_weights, strict=True):
+            places = slots.astype(np.intp)
+            earlier = sums[places]
+            fresh.append(places[earlier == 0])
+            sums[places] = earlier + weight
+        matched = np.concatenate(fresh)
+        lengths = table.postings.counts.values[matched]
+        scores = sums[matched] / (lengths + np.float32(3 * table.living_terms / table.living))
+        ids: Ids = table.ids.values[matched[best(scores, count)]]
+        return ids
+
+    def passages_of(self, seqs: list[int], most: int) -> Ids:
+        slots = self._table.slots_of_items(seqs, most)
+        ids: Ids = self._table.ids.values[slots[self._allowed[slots]]]
+        return ids
+
+    def pool(self, ids: Ids, reach: int) -> Pool:
+        table = self._table
+        found = [table.slots(ids)]
+        for chain in (table.previous.values, table.following.values):
+            step = found[0]
+            for _ in range(reach):
+                step = chain[step]
+                step = step[step >= 0]
+                found.append(step)
+        slots = np.unique(np.concatenate(found))
+        authors = table.authors.values[slots]
+        codes = np.unique(authors)
+        return Pool(
+            ids=table.ids.values[slots],
+            allowed=self._allowed[slots],
+            vectors=table.vectors.units(slots),
+            terms=table.postings.terms_of(slots),
+            term_counts=table.postings.counts.values[slots],
+            authors=np.searchsorted(codes, authors),
+            author_names=[table.author_names[code] for code in codes.tolist()],
+            threads=table.threads.values[slots],
+            times=table.times.values[slots],
+            traits=table.traits.values[slots],
+            previous=_places(slots, table.previous.values[slots]),
+            following=_places(slots, table.following.values[slots]),
+        )
+
+    def _holders(self, term: int) -> NDArray[np.int32]:
+        if term not in self._found:
+            table = self._table
+            slots = table.postings.holders(term)
+            self._found[term] = slots if table.living == table.size else slots[table.alive.values[slots]]
+        return self._found[term]
+
+
+def _places(slots: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
+    places = np.minimum(np.searchsorted(slots, wanted), len(slots) - 1)
+    return np.where(slots[places] == wanted, places, -1)

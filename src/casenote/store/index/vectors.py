@@ -1,0 +1,89 @@
+"""Nearest vectors: an exact scan for few, and a scan of sign bits with exact rescoring for many."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casenote.store.index import Floats
+from casenote.store.index.column import Column, best
+
+_EXACT_UP_TO = 4_000
+_BLOCK = 32_768
+_FAR = 60_000
+
+
+def unit_rows(vectors: NDArray[Any]) -> Floats:
+    floats = vectors.astype(np.float32)
+    floats /= np.sqrt(np.maximum(np.einsum("ij,ij->i", floats, floats), 1e-12))[:, None]
+    return floats
+
+
+class Vectors:
+    def __init__(self) -> None:
+        self._rows = Column(np.int8)
+        self._floats = Column(np.float32)
+        self._signs: list[Column] = []  # one column for each 64 dimensions, so that scans are contiguous
+        self._centre: NDArray[np.int8] = np.empty(0, np.int8)
+        self._centred_on = 0
+        self._length = 1.0
+
+    def extend(self, rows: NDArray[np.int8]) -> None:
+        self._rows.extend(rows)
+        if len(self._rows.values) <= _EXACT_UP_TO:
+            self._floats.extend(unit_rows(rows))
+        else:
+            self._floats = Column(np.float32)
+
+    def units(self, slots: NDArray[np.int64] | slice) -> Floats:
+        floats = self._floats.values
+        return floats[slots] if len(floats) else unit_rows(self._rows.values[slots])
+
+    def nearest(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.int64], Floats]:
+        shortlist = self._shortlist_size(count)
+        if len(self._floats.values):
+            slots = np.flatnonzero(allowed)
+            cosines = (self._floats.values @ vector)[slots]
+        else:
+            few = np.count_nonzero(allowed) <= shortlist
+            slots = np.flatnonzero(allowed) if few else self._shortlist(vector, shortlist, allowed)
+            cosines = self.units(slots) @ vector
+        top = best(cosines, count)
+        return slots[top], cosines[top]
+
+    def _shortlist_size(self, count: int) -> int:
+        return max(4 * count, 400, int(2 * len(self._rows.values) ** 0.5))
+
+    def _shortlist(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> NDArray[np.int64]:
+        self._update_signs()
+        query = _pack(vector[None] * self._length > self._centre)[0]
+        distances = np.zeros(len(allowed), np.uint16)
+        for start in range(0, len(allowed), _BLOCK):
+            block = distances[start : start + _BLOCK]
+            for column, word in zip(self._signs, query, strict=True):
+                block += np.bitwise_count(column.values[start : start + _BLOCK] ^ word)
+        if not allowed.all():
+            distances[~allowed] = _FAR
+        limit = np.partition(distances, count)[count]
+        close = np.flatnonzero(distances <= limit)
+        return close[np.argsort(distances[close], kind="stable")[:count]]
+
+    def _update_signs(self) -> None:
+        rows = self._rows.values
+        if len(rows) > 2 * self._centred_on:
+            sample = rows[:: len(rows) // 2_000 or 1].astype(np.float32)
+            self._centre = np.floor(sample.mean(axis=0)).astype(np.int8)
+            self._length = float(np.linalg.norm(sample, axis=1).mean())
+            self._centred_on = len(rows)
+            self._signs = [Column(np.uint64) for _ in range(-(-rows.shape[1] // 64))]
+        for start in range(len(self._signs[0].values), len(rows), _BLOCK):
+            packed = _pack(rows[start : start + _BLOCK] > self._centre)
+            for column, words in zip(self._signs, packed.T, strict=True):
+                column.extend(words)
+
+
+def _pack(signs: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    packed = np.packbits(signs, axis=1)
+    if spare := -packed.shape[1] % 8:
+        packed = np.pad(packed, ((0, 0), (0, spare)))
+    return packed.view(np.uint64)

@@ -1,0 +1,166 @@
+"""Rows of the notes table."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from casenote.errors import NotFoundError
+from casenote.records.notes import SUPERSEDES, Description, Link, Note
+from casenote.store import links
+from casenote.store.database import Transaction
+from casenote.store.index import Selection
+from casenote.store.values import from_micros, to_json, to_micros
+
+_SELECT = "SELECT seq, id, created, retrieval_count, last_accessed, fields, text FROM notes WHERE scope = ?"
+_NO_DESCRIPTION = Description()
+
+
+@dataclass(slots=True)
+class StoredNote:
+    """`fields` holds the text and all else that a revision can change, as JSON values. Empty ones are absent."""
+
+    seq: int
+    id: str
+    fields: dict[str, Any]
+    created: int
+    retrieval_count: int = 0
+    last_accessed: int | None = None
+
+    @property
+    def text(self) -> str:
+        text: str = self.fields["text"]
+        return text
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.fields["time"])
+
+
+def insert(transaction: Transaction, notes: Sequence[StoredNote]) -> None:
+    transaction.run_many(
+        "INSERT INTO notes (time, retired, fields, text, scope, seq, id, created, retrieval_count, last_accessed) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (
+                *_columns(note),
+                transaction.scope,
+                note.seq,
+                note.id,
+                note.created,
+                note.retrieval_count,
+                note.last_accessed,
+            )
+            for note in notes
+        ),
+    )
+
+
+def update(transaction: Transaction, note: StoredNote) -> None:
+    transaction.run(
+        "UPDATE notes SET time = ?, retired = ?, fields = ?, text = ? WHERE scope = ? AND seq = ?",
+        *_columns(note),
+        transaction.scope,
+        note.seq,
+    )
+
+
+def delete(transaction: Transaction, seq: int) -> None:
+    transaction.run("DELETE FROM notes WHERE scope = ? AND seq = ?", transaction.scope, seq)
+
+
+def add_retrievals(transaction: Transaction, retrievals: Mapping[str, tuple[int, int]]) -> None:
+    """`retrievals` maps an id to how often it was served, and when last."""
+    transaction.run_many(
+        "UPDATE notes SET retrieval_count = retrieval_count + ?, last_accessed = ? WHERE scope = ? AND id = ?",
+        ((count, last, transaction.scope, note_id) for note_id, (count, last) in retrievals.items()),
+    )
+
+
+def get(transaction: Transaction, note_id: str) -> StoredNote:
+    if found := by_id(transaction, [note_id]):
+        return found[note_id]
+    raise NotFoundError(f"no note has the id {note_id!r} in scope {transaction.scope!r}")
+
+
+def by_id(transaction: Transaction, ids: list[str]) -> dict[str, StoredNote]:
+    return {note.id: note for note in _select(transaction, "AND id IN ?", ids)}
+
+
+def by_seq(transaction: Transaction, seqs: list[int]) -> dict[int, StoredNote]:
+    return {note.seq: note for note in _select(transaction, "AND seq IN ?", seqs)}
+
+
+def ids_of(transaction: Transaction, seqs: list[int]) -> dict[int, str]:
+    return dict(transaction.rows("SELECT seq, id FROM notes WHERE scope = ? AND seq IN ?", transaction.scope, seqs))
+
+
+def seqs_of(transaction: Transaction, ids: list[str]) -> dict[str, int]:
+    return dict(transaction.rows("SELECT id, seq FROM notes WHERE scope = ? AND id IN ?", transaction.scope, ids))
+
+
+def after(transaction: Transaction, seq: int, limit: int) -> list[StoredNote]:
+    """The next notes in the order they were added, retired ones included."""
+    return _select(transaction, "AND seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+
+def page(transaction: Transaction, selection: Selection, limit: int, offset: int) -> list[StoredNote]:
+    """Selected notes, the last added first."""
+    seqs = transaction.column(
+        f"{selection.sql} ORDER BY seq DESC LIMIT ? OFFSET ?", *selection.arguments, limit, offset
+    )
+    found = by_seq(transaction, seqs)
+    return [found[seq] for seq in seqs]
+
+
+def count(transaction: Transaction, selection: Selection) -> int:
+    return int(transaction.value(f"SELECT count(*) FROM ({selection.sql}) AS selected", *selection.arguments))
+
+
+def records(transaction: Transaction, notes: Sequence[StoredNote]) -> list[Note]:
+    linked = links.of_notes(transaction, [note.id for note in notes])
+    return [record(note, linked[note.id]) for note in notes]
+
+
+def record(note: StoredNote, note_links: Sequence[Link]) -> Note:
+    field = note.fields.get
+    derived = _NO_DESCRIPTION
+    if written := field("derived"):
+        derived = Description(
+            tuple(written.get("keywords", ())), written.get("context"), tuple(written.get("tags", ()))
+        )
+    return Note(
+        id=note.id,
+        text=note.text,
+        author=field("author"),
+        time=note.time,
+        thread=field("thread"),
+        keywords=tuple(field("keywords", derived.keywords)),
+        context=field("context", derived.context),
+        tags=tuple(field("tags", derived.tags)),
+        category=field("category"),
+        source=field("source"),
+        metadata=field("metadata", {}),
+        expires=datetime.fromisoformat(expires) if (expires := field("expires")) else None,
+        derived=derived,
+        links=tuple(note_links),
+        superseded_by=next((link.target for link in note_links if link.incoming and link.kind == SUPERSEDES), None),
+        retired=field("retired", False),
+        retrieval_count=note.retrieval_count,
+        last_accessed=None if note.last_accessed is None else from_micros(note.last_accessed),
+        created=from_micros(note.created),
+    )
+
+
+def _columns(note: StoredNote) -> tuple[int, int, str, str]:
+    others = {name: value for name, value in note.fields.items() if name != "text"}
+    return to_micros(note.time), int("retired" in others), to_json(others), note.text
+
+
+def _select(transaction: Transaction, condition: str, *arguments: object) -> list[StoredNote]:
+    rows = transaction.rows(f"{_SELECT} {condition}", transaction.scope, *arguments)
+    return [
+        StoredNote(seq, note_id, {"text": text, **json.loads(fields)}, created, retrievals, last_accessed)
+        for seq, note_id, created, retrievals, last_accessed, fields, text in rows
+    ]

@@ -1,0 +1,84 @@
+"""The rows of the search index. A note or a case is indexed as one or more passages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casenote.store.database import Transaction
+
+PART_BITS = 16
+TERM_TYPE = np.dtype("<i4")
+
+
+class Shelf(IntEnum):
+    NOTES = 0
+    CASES = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """`thread` is a hash, or 0 for none. `vector` keeps a direction, not a length. `words` are sign bits."""
+
+    author: str | None
+    thread: int
+    time: int
+    traits: int
+    vector: NDArray[np.int8]
+    terms: NDArray[np.int32]
+    words: bytes
+
+
+def add(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
+    """Index items whose seqs were taken from the clock in this transaction."""
+    scope = transaction.scope
+    numbered = [
+        ((seq << PART_BITS) + part, passage) for seq, passages in items.items() for part, passage in enumerate(passages)
+    ]
+    transaction.run_many(
+        "INSERT INTO passages (scope, shelf, id, author, thread, time, traits, vector, terms) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (
+                scope,
+                int(shelf),
+                id,
+                p.author,
+                p.thread,
+                p.time,
+                p.traits,
+                p.vector.tobytes(),
+                p.terms.tobytes(),
+            )
+            for id, p in numbered
+        ),
+    )
+    transaction.run_many(
+        "INSERT INTO passage_words (scope, id, bits) VALUES (?, ?, ?)",
+        ((scope, id, passage.words) for id, passage in numbered if passage.words),
+    )
+
+
+def replace(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
+    """Index existing items again. An item with no passages leaves the index."""
+    if not items:
+        return
+    scope, clock = transaction.scope, transaction.tick()
+    for seq in items:
+        span = (scope, seq << PART_BITS, (seq + 1) << PART_BITS)
+        transaction.run("DELETE FROM passages WHERE scope = ? AND id >= ? AND id < ? AND shelf = ?", *span, int(shelf))
+        transaction.run("DELETE FROM passage_words WHERE scope = ? AND id >= ? AND id < ?", *span)
+    transaction.run_many(
+        "INSERT INTO passage_changes (scope, shelf, seq, clock) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (scope, shelf, seq) DO UPDATE SET clock = excluded.clock",
+        ((scope, int(shelf), seq, clock) for seq in items),
+    )
+    add(transaction, shelf, items)
+
+
+def word_bits(transaction: Transaction, ids: list[int]) -> dict[int, bytes]:
+    return dict(
+        transaction.rows("SELECT id, bits FROM passage_words WHERE scope = ? AND id IN ?", transaction.scope, ids)
+    )

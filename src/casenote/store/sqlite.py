@@ -1,0 +1,222 @@
+"""A store in one SQLite file."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from casenote.errors import InputError, StoreError
+from casenote.store import migrations
+from casenote.store.database import WHOLE_STORE, Database, Transaction
+from casenote.store.index import Index
+from casenote.store.index.cache import IndexCache
+from casenote.store.passages import Shelf
+from casenote.store.sqlite_remnants import RemnantFinder
+
+_APPLICATION_ID = int.from_bytes(b"CsNt")
+_WAIT_SECONDS = 60
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "is locked by another writer; try again",
+    sqlite3.SQLITE_FULL: "cannot grow because the disk is full; free some space and try again",
+    sqlite3.SQLITE_IOERR: "cannot be read or written; check that the disk is not full or failing",
+    sqlite3.SQLITE_READONLY: "is read-only; make the file and its folder writable",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check the path and its permissions",
+    sqlite3.SQLITE_NOTADB: "is not a casenote store; name another file",
+    sqlite3.SQLITE_CORRUPT: "is damaged or truncated; restore it from a backup",
+}
+
+
+class _SqliteTransaction(Transaction):
+    def __init__(self, connection: sqlite3.Connection, scope: str) -> None:
+        super().__init__(scope)
+        self._connection = connection
+
+    def rows(self, sql: str, *arguments: object) -> list[Any]:
+        return self._execute(sql, arguments).fetchall()
+
+    def run(self, sql: str, *arguments: object) -> int:
+        return self._execute(sql, arguments).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.executemany(sql, rows)
+
+    def _execute(self, sql: str, arguments: Sequence[object]) -> sqlite3.Cursor:
+        if "IN ?" in sql:
+            sql = sql.replace("IN ?", "IN (SELECT value FROM json_each(?))")
+            arguments = [json.dumps(item) if isinstance(item, list) else item for item in arguments]
+        return self._connection.execute(sql, arguments)
+
+
+class SqliteDatabase(Database):
+    def __init__(self, location: str) -> None:
+        if not location.strip():
+            raise InputError("the store's location is empty; give a file, ':memory:' or a postgresql:// URL")
+        self._path = None if location == ":memory:" else Path(location).expanduser().resolve()
+        self.name = str(self._path or location)
+        self._write_turn = threading.RLock()
+        self._idle: list[sqlite3.Connection] = []
+        self._process = os.getpid()
+        self._closed = False
+        self._options = ""
+        self._indexes = IndexCache()
+        self._remnants: RemnantFinder | None = None
+        try:
+            self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self, scope: str) -> Iterator[Transaction]:
+        with self._connection() as connection:
+            connection.execute("BEGIN")
+            yield _SqliteTransaction(connection, scope)
+
+    def index(self, transaction: Transaction, shelf: Shelf) -> AbstractContextManager[Index]:
+        return self._indexes.current(transaction, shelf)
+
+    def check(self) -> list[str]:
+        with self.read(WHOLE_STORE) as transaction:
+            return [line for line in transaction.column("PRAGMA integrity_check(20)") if line != "ok"]
+
+    def backup(self, target: Path) -> None:
+        with self._connection() as connection, closing(sqlite3.connect(target)) as copy:
+            connection.backup(copy)
+
+    def close(self) -> None:
+        with self._write_turn:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
+            if self._remnants:
+                self._remnants.close()
+                self._remnants = None
+
+    @contextmanager
+    def _write(self, scope: str, wait: bool) -> Iterator[Transaction]:
+        if not self._write_turn.acquire(blocking=wait):
+            raise StoreError(f"the store {self.name} {_ADVICE[sqlite3.SQLITE_BUSY]}")
+        try:
+            with self._connection() as connection:
+                _when_free(connection, "BEGIN IMMEDIATE", _WAIT_SECONDS if wait else 0)
+                yield _SqliteTransaction(connection, scope)
+                connection.execute("COMMIT")
+        finally:
+            self._write_turn.release()
+
+    def _purge(self, erased: list[str]) -> None:
+        if self._remnants is None:
+            return
+        with self._write_turn, self._connection() as connection:
+            self._empty_log(connection)
+            if self._remnants.may_hold(erased):
+                connection.execute("VACUUM")
+                self._empty_log(connection)
+
+    def _empty_log(self, connection: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"the deletion is committed, but another program is reading {self.name}, so the text "
+                    "stays in the write-ahead log until that program closes the store"
+                )
+            time.sleep(0.005)
+
+    def _open(self) -> None:
+        if self._path:
+            self._prepare_file(self._path)
+        with self.read(WHOLE_STORE) as transaction:
+            found = self._format(transaction)
+        if found == migrations.FORMAT:
+            return
+        with self._connection() as connection:
+            _when_free(connection, "PRAGMA journal_mode = WAL", _WAIT_SECONDS)
+        with self.write(WHOLE_STORE) as transaction:
+            # Read again: another process may have migrated while this one waited.
+            migrations.migrate(transaction, self._format(transaction), lambda sql: sql.replace("BYTES", "BLOB"))
+            transaction.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+
+    def _prepare_file(self, path: Path) -> None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._remnants = RemnantFinder(path)
+        except OSError as error:
+            raise StoreError(f"the store {path} cannot be opened: {error.strerror}") from None
+        if not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
+            # Reading in WAL mode needs side files, which this folder cannot take.
+            self._options = "?immutable=1"
+
+    def _format(self, transaction: Transaction) -> int:
+        if transaction.value("PRAGMA application_id") == _APPLICATION_ID:
+            found = migrations.read_format(transaction)
+            migrations.refuse_newer(found, f"the store {self.name}")
+            return found
+        if transaction.value("SELECT count(*) FROM sqlite_master"):
+            raise StoreError(f"{self.name} is another program's database, not a casenote store")
+        return 0
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        # A database in memory lives in its one connection, so readers must take turns too.
+        if self._path is None:
+            self._write_turn.acquire()
+        connection = None
+        try:
+            connection = self._take_connection()
+            yield connection
+        except sqlite3.Error as error:
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "failed")
+            raise StoreError(f"the store {self.name} {advice} ({error})") from error
+        finally:
+            if connection is not None:
+                connection.rollback()
+                if self._closed:
+                    connection.close()
+                else:
+                    self._idle.append(connection)
+            if self._path is None:
+                self._write_turn.release()
+
+    def _take_connection(self) -> sqlite3.Connection:
+        if self._closed:
+            raise StoreError(f"the store {self.name} is closed; open a new Memory")
+        if self._path and self._process != os.getpid():
+            raise StoreError("a SQLite store cannot be used across a fork; open a new Memory in the child")
+        try:
+            return self._idle.pop()
+        except IndexError:
+            address = self._path.as_uri() + self._options if self._path else ":memory:"
+        connection = sqlite3.connect(
+            address, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+        try:
+            connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;"
+            )
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+
+def _when_free(connection: sqlite3.Connection, statement: str, seconds: float) -> None:
+    """Poll for the write lock. SQLite's own waits grow to 100 ms, and a busy writer would starve them."""
+    deadline = time.monotonic() + seconds
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.001)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
