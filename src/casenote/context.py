@@ -1,0 +1,138 @@
+"""What every operation works with: a database, its models, and one scope."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+
+from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
+from casenote.embedding.loading import DEFAULT_EMBEDDER, EmbedderChoice, load_embedder
+from casenote.errors import EmbedderError, StoreError
+from casenote.llm.model import Model
+from casenote.store import embedder_stamp, notes
+from casenote.store.database import WHOLE_STORE, Database, Transaction
+from casenote.store.embedder_stamp import Stamp
+from casenote.store.index import Index
+from casenote.store.passages import Shelf
+
+_SAVE_RETRIEVALS_EVERY = 2.0  # seconds
+
+
+class Embedding:
+    """The embedder in use: the caller's choice, else the store's own, else the default."""
+
+    def __init__(self, database: Database, choice: EmbedderChoice | None) -> None:
+        self._database = database
+        self._embedder = None if choice is None else load_embedder(choice)
+        self._loadable = choice is None or self._embedder is not choice or isinstance(choice, WordEmbedder)
+        self.reembedding = False
+
+    @property
+    def embedder(self) -> Embedder:
+        if self._embedder is None:
+            with self._database.read(WHOLE_STORE) as transaction:
+                stamp = embedder_stamp.read(transaction)
+            if stamp and not stamp.loadable:
+                raise _mismatch(stamp, DEFAULT_EMBEDDER)
+            self._embedder = load_embedder(stamp.name if stamp else DEFAULT_EMBEDDER)
+        return self._embedder
+
+    def adopt(self, other: "Embedding") -> None:
+        self._embedder, self._loadable = other._embedder, other._loadable
+
+    def stamp(self) -> Stamp:
+        return Stamp(self.embedder.name, int(self.embedder.dim), self._loadable)
+
+    def verify_name(self, transaction: Transaction) -> None:
+        """The part of `verify` that needs no model loaded."""
+        stamp = embedder_stamp.read(transaction)
+        if stamp and self._embedder and stamp.name != self._embedder.name:
+            raise _mismatch(stamp, self._embedder.name)
+
+    def verify(self, transaction: Transaction, *, claim: bool = False) -> None:
+        """Refuse to mix vectors. With `claim`, a store that has no embedder yet takes this one."""
+        if self._embedder is None:
+            return
+        stamp = embedder_stamp.read(transaction)
+        if stamp is None:
+            if claim:
+                embedder_stamp.write_first(transaction, self.stamp())
+                self.verify(transaction)
+        elif stamp.name != self._embedder.name:
+            raise _mismatch(stamp, self._embedder.name)
+        elif stamp.dim != self._embedder.dim:
+            raise _mismatch(stamp, f"{self._embedder.name} with {self._embedder.dim} dimensions, not {stamp.dim}")
+        elif not (stamp.complete or self.reembedding):
+            raise EmbedderError(
+                f"the store is only partly re-embedded; if nothing is doing that now, finish with: "
+                f"casenote reembed --embedder {stamp.name}"
+            )
+
+
+def _mismatch(stamp: Stamp, wanted: str) -> EmbedderError:
+    return EmbedderError(
+        f"this store was embedded with {stamp.name!r}, not {wanted!r}; use that embedder, or switch with "
+        "`casenote reembed --embedder NAME` or Memory.reembed(embedder)"
+    )
+
+
+class Retrievals:
+    """Counts of served notes. They are saved in batches, so that a search never waits for the disk."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._pending: dict[str, dict[str, tuple[int, int]]] = {}
+        self._saved_at = time.monotonic()
+        self._lock = threading.Lock()
+
+    def count(self, scope: str, served: Sequence[notes.StoredNote]) -> None:
+        """Also brings the given notes' own counts up to date."""
+        moment = time.time_ns() // 1000
+        with self._lock:
+            pending = self._pending.setdefault(scope, {})
+            for note in served:
+                count = pending.get(note.id, (0, 0))[0] + 1
+                pending[note.id] = (count, moment)
+                note.retrieval_count += count
+                note.last_accessed = moment
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at > _SAVE_RETRIEVALS_EVERY:
+            self.save(wait=False)
+
+    def save(self, *, wait: bool = True) -> None:
+        self._saved_at = time.monotonic()
+        for scope in list(self._pending):
+            # A store that is busy, full or read-only can still be searched.
+            with suppress(StoreError), self._database.write(scope, wait=wait) as transaction:
+                with self._lock:
+                    pending = self._pending.pop(scope, {})
+                notes.add_retrievals(transaction, pending)
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    database: Database
+    embedding: Embedding
+    retrievals: Retrievals
+    model: Model | None
+    scope: str
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self.database.read(self.scope)
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        """Never open another transaction, or call a model, inside this one."""
+        return self.database.write(self.scope)
+
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        return encode(self.embedding.embedder, texts)
+
+    @contextmanager
+    def index(self, shelf: Shelf) -> Iterator[tuple[Transaction, Index]]:
+        """A read transaction and the index as it sees it."""
+        with self.read() as transaction:
+            self.embedding.verify(transaction)
+            with self.database.index(transaction, shelf) as index:
+                yield transaction, index

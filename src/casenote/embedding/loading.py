@@ -1,0 +1,44 @@
+"""Find the embedder that a name stands for. Nothing is loaded until it is first used."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from casenote.embedding.base import Embedder
+from casenote.errors import InputError
+from casenote.limits import check_name
+
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+_DEFAULT_ALIASES = {"default", "all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"}
+
+EmbedderChoice = str | os.PathLike[str] | Embedder
+
+
+def load_embedder(choice: EmbedderChoice) -> Embedder:
+    if not isinstance(choice, str | os.PathLike):
+        name, dim = getattr(choice, "name", None), getattr(choice, "dim", None)
+        if not (isinstance(name, str) and hasattr(dim, "__index__") and callable(getattr(choice, "embed", None))):
+            raise InputError("embedder must be a name, a folder, or an object with name, dim and embed(texts)")
+        return choice
+    name = check_name(os.fspath(choice), "embedder")
+    kind, _, model = name.partition(":")
+    if kind == "openai":
+        from casenote.embedding.endpoint import EndpointEmbedder
+
+        return EndpointEmbedder(name, model)
+    if kind == "sentence-transformers":
+        from casenote.embedding.transformers import TransformersEmbedder
+
+        return TransformersEmbedder(name, model)
+    if name in _DEFAULT_ALIASES:
+        return _onnx(DEFAULT_EMBEDDER)
+    folder = Path(name).expanduser()
+    return _onnx(str(folder.resolve()) if folder.is_dir() else name)
+
+
+@lru_cache(maxsize=4)
+def _onnx(name: str) -> Embedder:
+    """Shared, so that many stores in one process load a model once."""
+    from casenote.embedding.onnx import OnnxEmbedder
+
+    return OnnxEmbedder(name)

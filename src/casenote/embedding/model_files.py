@@ -1,0 +1,81 @@
+"""Find an ONNX model's files in a folder, in the Hugging Face cache, or by downloading them once."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from casenote.errors import EmbedderError
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_POOLING = "1_Pooling/config.json"
+
+
+@dataclass(frozen=True, slots=True)
+class ModelFiles:
+    weights: Path
+    tokenizer: Path
+    pools_first_token: bool
+
+
+def find_model_files(name: str) -> ModelFiles:
+    if Path(name).is_absolute() or name.startswith((".", "~")):
+        files = _in_folder(Path(name))
+        if files is None:
+            raise EmbedderError(f"{name} is not a folder with tokenizer.json and model.onnx or onnx/model.onnx")
+        return files
+    return _in_cache(name) or _download(name)
+
+
+def _in_folder(folder: Path) -> ModelFiles | None:
+    weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
+    if weights is None or not (folder / _TOKENIZER).is_file():
+        return None
+    pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
+    return ModelFiles(weights, folder / _TOKENIZER, bool(pooling.get("pooling_mode_cls_token")))
+
+
+def _in_cache(name: str) -> ModelFiles | None:
+    """Reads the hub's documented cache layout, since importing its client would double start-up time."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = os.environ.get("HF_HOME") or Path(caches, "huggingface")
+    cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
+    repository = cache / f"models--{name.replace('/', '--')}"
+    try:
+        revision = (repository / "refs" / "main").read_text().strip()
+    except OSError:
+        return None
+    return _in_folder(repository / "snapshots" / revision)
+
+
+def _download(name: str) -> ModelFiles:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    def fetch(file: str) -> bool:
+        try:
+            hf_hub_download(name, file)
+        except LocalEntryNotFoundError:
+            raise
+        except EntryNotFoundError:
+            return False
+        return True
+
+    print(f"Downloading the embedding model {name}, once.", file=sys.stderr)
+    try:
+        folder = Path(hf_hub_download(name, _TOKENIZER)).parent
+        any(fetch(file) for file in _WEIGHTS)
+        if not name.startswith("Xenova/"):  # These conversions carry no pooling settings.
+            fetch(_POOLING)
+    except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
+        raise EmbedderError(
+            f"cannot download the embedding model {name!r} ({str(error).strip().splitlines()[0]}); check the "
+            "name and the network, or name a folder that holds the model with --embedder"
+        ) from error
+    files = _in_folder(folder)
+    if files is None:
+        raise EmbedderError(f"{name!r} has no ONNX weights; try the embedder 'sentence-transformers:{name}'")
+    return files

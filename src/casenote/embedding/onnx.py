@@ -1,0 +1,126 @@
+"""A sentence embedding model on ONNX Runtime."""
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from casenote.embedding.base import Encoding, WordEmbedder
+from casenote.embedding.model_files import find_model_files
+from casenote.errors import EmbedderError
+
+_MOST_TOKENS = 512
+_THREADS_FROM = 16  # texts
+
+
+class OnnxEmbedder(WordEmbedder):
+    """Texts are run one at a time: an int8 model's output would otherwise depend on the rest of the batch."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._lock = threading.Lock()
+        self._model: _Model | None = None
+        self._dim = 0
+
+    @property
+    def dim(self) -> int:
+        if not self._dim:
+            self.encode(["a"])
+        return self._dim
+
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        with self._lock:
+            if self._model is None:
+                self._model = _Model(self.name)
+        model = self._model
+        if len(texts) < _THREADS_FROM or _cores() == 1:
+            encodings = [model.encode(text, model.session(_cores())) for text in texts]
+        else:
+            from concurrent.futures import ThreadPoolExecutor
+
+            # One text on each core beats all cores on one text.
+            session = model.session(1)
+            with ThreadPoolExecutor(_cores()) as workers:
+                encodings = list(workers.map(lambda text: model.encode(text, session), texts))
+        if encodings:
+            self._dim = len(encodings[0].vector)
+        return encodings
+
+
+class _Model:
+    def __init__(self, name: str) -> None:
+        from tokenizers import Tokenizer
+
+        self._name = name
+        self._files = find_model_files(name)
+        self._sessions: dict[int, Any] = {}
+        self._inputs: list[str] = []
+        self._lock = threading.Lock()
+        try:
+            tokenizer: Any = Tokenizer.from_file(str(self._files.tokenizer))
+        except Exception as error:  # The library raises a bare Exception.
+            raise EmbedderError(f"cannot read {self._files.tokenizer}: {error}") from error
+        if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
+            tokenizer.padding = tokenizer.truncation = None
+            tokenizer = tokenizer.compile()
+        else:
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+        self._tokenizer = tokenizer
+
+    def session(self, threads: int) -> Any:
+        with self._lock:
+            if threads not in self._sessions:
+                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+                import onnxruntime
+
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = threads
+                options.log_severity_level = 3
+                # Idle workers would otherwise spin, and take the cores from whatever runs next.
+                options.add_session_config_entry("session.force_spinning_stop", "1")
+                try:
+                    session = onnxruntime.InferenceSession(self._files.weights, options, ["CPUExecutionProvider"])
+                except Exception as error:  # The runtime's errors share no base class.
+                    raise EmbedderError(f"cannot load {self._files.weights}: {error}") from error
+                self._inputs = [argument.name for argument in session.get_inputs()]
+                self._sessions[threads] = session
+            return self._sessions[threads]
+
+    def encode(self, text: str, session: Any) -> Encoding:
+        ids = self._tokenizer.encode(text).ids
+        if len(ids) > _MOST_TOKENS:
+            ids = [*ids[: _MOST_TOKENS - 1], ids[-1]]
+        row = np.array([ids], np.int64)
+        feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
+        try:
+            states = session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        except Exception as error:
+            raise EmbedderError(f"the embedder {self._name!r} failed: {error}") from error
+        if states.ndim == 1:
+            return Encoding(states / np.linalg.norm(states))
+        vector = states[0] if self._files.pools_first_token else states.sum(axis=0)
+        words, starts = _words([self._tokenizer.id_to_token(token) for token in ids[1:-1]])
+        word_vectors = np.add.reduceat(states[1:-1], starts) if words else None
+        return Encoding(vector / np.linalg.norm(vector), words, word_vectors)
+
+
+def _words(pieces: list[str]) -> tuple[list[str], list[int]]:
+    """Join word pieces, and say where each word starts. WordPiece marks continuations; others mark starts."""
+    marks_starts = bool(pieces) and pieces[0].startswith(("▁", "Ġ"))
+    words: list[str] = []
+    starts = []
+    for place, piece in enumerate(pieces):
+        if words and (piece[0].isalnum() and piece[0] != "Ġ" if marks_starts else piece.startswith("##")):
+            words[-1] += piece.removeprefix("##")
+        else:
+            words.append(piece.lstrip("▁Ġ"))
+            starts.append(place)
+    return words, starts
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 4)
