@@ -1,0 +1,3 @@
+from casenote.cli import main
+
+main()

@@ -1,0 +1,201 @@
+"""Commands that add, find and change notes."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from casenote.cli.common import Command, json_option, open_memory, store_options
+from casenote.cli.output import report, say, shorten
+from casenote.errors import InputError
+from casenote.limits import MAX_TEXT_CHARS
+from casenote.records.notes import Hit, Note
+from casenote.records.revisions import Revision
+
+
+def _json_object(_context: click.Context, option: click.Parameter, value: str | None) -> object:
+    try:
+        return None if value is None else json.loads(value)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'--{option.name} must be a JSON object, such as {{"project": "x"}} ({error})') from None
+
+
+def _field_options(command: Command) -> Command:
+    for option in (
+        click.option("--expires", help="When tidy may retire the note."),
+        click.option("--metadata", callback=_json_object, help="A JSON object."),
+        click.option("--source", help="Where it came from."),
+        click.option("--category"),
+        click.option("--context", help="One sentence on what it is about."),
+        click.option("--keyword", "keywords", multiple=True, help="May be repeated."),
+        click.option("--tag", "tags", multiple=True, help="May be repeated."),
+        click.option("--thread", help="The conversation or document that it is part of."),
+        click.option("--time", help="When it was said or written."),
+        click.option("--author"),
+    ):
+        command = option(command)
+    return command
+
+
+def _filter_options(command: Command) -> Command:
+    for option in (
+        click.option("--as-of", help="Only what was known and still held at this time."),
+        click.option("--where", callback=_json_object, help="Metadata to match, as a JSON object."),
+        click.option("--until", help="Only notes up to this time."),
+        click.option("--since", help="Only notes from this time on."),
+        click.option("--thread", help="Only this thread's notes."),
+        click.option("--author", help="Only this author's notes."),
+        click.option("--tag", "tags", multiple=True, help="Only notes with this tag; may be repeated."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("text")
+@click.option("--id", help="Your own id; adding under it again updates the note.")
+@_field_options
+@json_option
+@store_options
+def add(text: str, as_json: bool, **fields: Any) -> None:
+    """Store a note and print its id. TEXT may be - for standard input."""
+    note = open_memory().add(_text(text), **fields)
+    report(note, as_json, note.id)
+
+
+@click.command()
+@click.argument("query")
+@click.option("-k", "--k", default=10, show_default=True, help="How many notes to return.")
+@_filter_options
+@json_option
+@store_options
+def search(query: str, k: int, as_json: bool, **filters: Any) -> None:
+    """Find the notes that best answer QUERY, and say why."""
+    memory = open_memory()
+    hits = memory.search(query, k, **filters)
+    report(hits, as_json, hit_lines(hits))
+    if not hits and not as_json:
+        others = [scope for scope in memory.scopes() if scope != memory.scope]
+        hint = f" Other scopes, for --scope: {shorten(', '.join(others), 120)}" if others else ""
+        say(f"No notes found in scope {memory.scope!r}.{hint}", err=True)
+
+
+@click.command("list")
+@click.option("--limit", default=50, show_default=True)
+@click.option("--offset", default=0)
+@click.option("--retired", is_flag=True, help="List the retired notes instead.")
+@click.option("--scopes", is_flag=True, help="List the store's scopes instead.")
+@_filter_options
+@json_option
+@store_options
+def list_notes(scopes: bool, as_json: bool, **options: Any) -> None:
+    """List notes, the last added first."""
+    memory = open_memory()
+    if scopes:
+        names = memory.scopes()
+        report(names, as_json, names)
+    else:
+        notes = memory.list(**options)
+        report(notes, as_json, (f"{_byline(note)}\n    {shorten(note.text)}" for note in notes))
+
+
+@click.command()
+@click.argument("id")
+@click.argument("new_text", metavar="[TEXT]", required=False)
+@click.option("--text", help="The same as TEXT.")
+@_field_options
+@json_option
+@store_options
+def edit(id: str, new_text: str | None, as_json: bool, **fields: Any) -> None:
+    """Change a note's text or fields. An empty value clears a field."""
+    if new_text is not None:
+        fields["text"] = new_text
+    changes = {name: value for name, value in fields.items() if value not in (None, ())}
+    if not changes:
+        raise InputError("nothing to change; give the new text, or an option such as --tag")
+    if "text" in changes:
+        changes["text"] = _text(changes["text"])
+    if changes.get("expires") == "":
+        changes["expires"] = None
+    note = open_memory().update(id, **changes)
+    report(note, as_json, f"Updated {note.id}.")
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Erase the whole scope.")
+@click.option("--yes", is_flag=True, help="With --all, do not ask first.")
+@json_option
+@store_options
+def delete(ids: tuple[str, ...], everything: bool, yes: bool, as_json: bool) -> None:
+    """Erase notes or cases for good, with all that came from them."""
+    if everything == bool(ids):
+        raise InputError("give ids to delete, or --all for the whole scope")
+    memory = open_memory()
+    if everything:
+        if not yes and not sys.stdin.isatty():
+            raise InputError(f"add --yes to erase everything in scope {memory.scope!r}")
+        if not yes:
+            click.confirm(f"Erase everything in scope {memory.scope!r}?", abort=True, err=True)
+        memory.delete_scope()
+        report({"deleted_scope": memory.scope}, as_json, f"Erased scope {memory.scope!r}.")
+        return
+    for item_id in ids:
+        memory.history(item_id)  # An unknown id stops the command before anything is deleted.
+    for item_id in dict.fromkeys(ids):
+        memory.delete(item_id)
+    report({"deleted": ids}, as_json, f"Deleted {', '.join(ids)}.")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@store_options
+def history(id: str, as_json: bool) -> None:
+    """Show every revision of a note or case, oldest first."""
+    revisions = open_memory().history(id)
+    report(revisions, as_json, (line for revision in revisions for line in _revision_lines(revision)))
+
+
+@click.command()
+@click.argument("revision_id")
+@json_option
+@store_options
+def undo(revision_id: str, as_json: bool) -> None:
+    """Reverse a revision, given its id from `casenote history`."""
+    revision = open_memory().undo(revision_id)
+    report(revision, as_json, _revision_lines(revision))
+
+
+def hit_lines(hits: Sequence[Hit]) -> Iterator[str]:
+    for hit in hits:
+        yield f"{hit.score:5.2f}  {_byline(hit.note)}{'  [outdated]' * hit.outdated}"
+        yield f"       {shorten(hit.note.text)}"
+        yield f"       why: {hit.why}"
+
+
+def _byline(note: Note) -> str:
+    return "  ".join(filter(None, [note.id, f"{note.time:%Y-%m-%d}", note.author]))
+
+
+def _revision_lines(revision: Revision) -> Iterator[str]:
+    remarks = [
+        revision.reason,
+        revision.cause and f"caused by {revision.cause}",
+        revision.undone and "undone",
+    ]
+    remark = "; ".join(str(part) for part in remarks if part)
+    yield f"{revision.id}  {revision.time:%Y-%m-%d %H:%M}  {revision.action} by {revision.actor}  {remark}".rstrip()
+    for name, change in revision.changes.items():
+        before, after = (shorten(json.dumps(value, ensure_ascii=False), 200) for value in change)
+        yield f"    {name}: {after}" if change[0] is None else f"    {name}: {before} -> {after}"
+
+
+def _text(argument: str) -> str:
+    if argument != "-":
+        return argument
+    from casenote.formats.decoding import decode_text
+
+    return decode_text(sys.stdin.buffer.read(4 * MAX_TEXT_CHARS + 8), "standard input").rstrip("\n")

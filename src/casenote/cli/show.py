@@ -1,0 +1,35 @@
+"""The command that prints one stored thing in full."""
+
+import json
+from collections.abc import Iterator
+
+import click
+
+from casenote.cli.common import json_option, open_memory, store_options
+from casenote.cli.output import report
+from casenote.records.notes import Note
+from casenote.records.plain import to_plain
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@store_options
+def show(id: str, as_json: bool) -> None:
+    """Print a note in full."""
+    note = open_memory().get(id)
+    report(note, as_json, _note_lines(note))
+
+
+def _note_lines(note: Note) -> Iterator[str]:
+    yield note.text
+    yield ""
+    fields = to_plain(note)
+    derived = fields.pop("derived")
+    for name, value in fields.items():
+        if value and name not in ("text", "links"):
+            shown = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+            mark = "  (written by a model)" if derived.get(name) == value else ""
+            yield f"{name}: {', '.join(value) if isinstance(value, list) else shown}{mark}"
+    for link in note.links:
+        yield f"link {'from' if link.incoming else 'to'} {link.target}: {link.kind} {link.strength:.2f}, {link.reason}"

@@ -1,0 +1,157 @@
+"""Memory's methods for notes."""
+
+import builtins
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from casenote.errors import InputError
+from casenote.limits import (
+    MAX_CONTEXT_CHARS,
+    MAX_QUERY_CHARS,
+    check_count,
+    check_name,
+    check_optional,
+    check_share,
+)
+from casenote.memory.base import MemoryBase
+from casenote.notes import history
+from casenote.notes.adding import add_notes
+from casenote.notes.drafts import check_fields, make_draft
+from casenote.notes.editing import Editor, edit
+from casenote.notes.removal import delete_note
+from casenote.records.notes import Hit, Link, Note
+from casenote.records.revisions import Revision
+from casenote.search.searching import search
+from casenote.store import links, notes
+from casenote.store.filters import Filters, Time
+from casenote.store.revisions import Origin
+
+_MOST_LISTED = 2**62
+
+
+class NoteMethods(MemoryBase):
+    def add(
+        self,
+        text: str,
+        *,
+        id: str | None = None,
+        author: str | None = None,
+        time: Time | None = None,
+        thread: str | None = None,
+        tags: Iterable[str] | None = None,
+        keywords: Iterable[str] | None = None,
+        context: str | None = None,
+        category: str | None = None,
+        source: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expires: Time | None = None,
+    ) -> Note:
+        """Store a note, and return once it is durable and searchable.
+
+        Adding the same thing again returns the stored note. Adding under an existing `id` updates that note.
+        """
+        fields = {
+            "text": text, "id": id, "author": author, "time": time, "thread": thread, "tags": tags,
+            "keywords": keywords, "context": context, "category": category, "source": source,
+            "metadata": metadata, "expires": expires,
+        }  # fmt: skip
+        return add_notes(self._context, [make_draft(fields)])[0]
+
+    def add_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:
+        """Add texts, or mappings of `add`'s arguments. If one is bad, none is stored."""
+        if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
+            raise InputError("add_many takes a list of notes; use add for one")
+        drafts = []
+        for place, item in enumerate(items):
+            try:
+                drafts.append(make_draft(item))
+            except InputError as error:
+                raise InputError(f"item {place}: {error}") from None
+        return add_notes(self._context, drafts)
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        tags: Iterable[str] | None = None,
+        author: str | None = None,
+        thread: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        where: Mapping[str, Any] | None = None,
+        as_of: Time | None = None,
+    ) -> builtins.list[Hit]:
+        """The best `k` notes among those that pass every filter, best first."""
+        check_count(k, "k")
+        if not isinstance(query, str):
+            raise InputError(f"query must be text, not {type(query).__name__}")
+        if len(query) > MAX_QUERY_CHARS:
+            raise InputError(f"query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}")
+        return search(self._context, query, k, Filters(tags, author, thread, since, until, where, as_of))
+
+    def get(self, id: str) -> Note:
+        self._context.retrievals.save(wait=False)
+        with self._context.read() as transaction:
+            return notes.records(transaction, [notes.get(transaction, check_name(id, "id"))])[0]
+
+    def list(
+        self, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
+    ) -> builtins.list[Note]:
+        """Notes that pass `search`'s filters, the last added first. With `retired`, the retired ones instead."""
+        selection = Filters.named(filters).selection(self.scope, retired=retired)
+        limit = _MOST_LISTED if limit is None else check_count(limit, "limit", least=0, most=_MOST_LISTED)
+        check_count(offset, "offset", least=0, most=_MOST_LISTED)
+        self._context.retrievals.save(wait=False)
+        with self._context.read() as transaction:
+            return notes.records(transaction, notes.page(transaction, selection, limit, offset))
+
+    def count(self, *, retired: bool = False, **filters: Any) -> int:
+        """How many notes `list` would give."""
+        selection = Filters.named(filters).selection(self.scope, retired=retired)
+        with self._context.read() as transaction:
+            return notes.count(transaction, selection)
+
+    def update(self, id: str, text: str | None = None, **fields: Any) -> Note:
+        """Change the text or any other of `add`'s fields. None clears a field."""
+        values = check_fields(fields if text is None else {"text": text, **fields})
+        if "time" in values and values["time"] is None:
+            raise InputError("a note's time can be changed but not cleared")
+        check_name(id, "id")
+        edit(self._context, lambda editor: editor.revise(id, values, Origin()))
+        return self.get(id)
+
+    def delete(self, id: str) -> None:
+        """Erase a note with its history, its links and what was derived from it. It cannot be undone."""
+        check_name(id, "id")
+        edit(self._context, lambda editor: delete_note(editor, id))
+
+    def link(
+        self, a: str | Note, b: str | Note, kind: str = "related", reason: str = "", strength: float = 1.0
+    ) -> Link:
+        """Link note `a` to note `b`. The kind "supersedes" marks `b` as outdated by `a`."""
+        source, target = (check_name(end.id if isinstance(end, Note) else end, "id") for end in (a, b))
+        if source == target:
+            raise InputError("a note cannot be linked to itself")
+        if check_name(kind, "kind") in links.AUTOMATIC_KINDS:
+            raise InputError(f"links of kind {kind!r} are made automatically; choose another, such as 'related'")
+        reason = check_optional(reason, "reason", MAX_CONTEXT_CHARS) or ""
+        link = Link(target, kind, reason, check_share(strength, "strength"))
+
+        def work(editor: Editor) -> None:
+            for end in (source, target):
+                notes.get(editor.transaction, end)
+            editor.set_link(source, target, kind, link, Origin("link"))
+
+        edit(self._context, work)
+        return link
+
+    def history(self, id: str) -> builtins.list[Revision]:
+        """Every revision, oldest first."""
+        with self._context.read() as transaction:
+            return history.history(transaction, check_name(id, "id"))
+
+    def undo(self, revision_id: str) -> Revision:
+        """Reverse a revision, and return the new revision that did so."""
+        check_name(revision_id, "revision_id")
+        return edit(self._context, lambda editor: history.undo(editor, revision_id))

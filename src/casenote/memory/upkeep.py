@@ -1,0 +1,7 @@
+"""Memory's methods for upkeep."""
+
+from casenote.memory.notes import NoteMethods
+
+
+class UpkeepMethods(NoteMethods):
+    pass

@@ -1,0 +1,1 @@
+"""Write, link, enrich and tidy notes."""

@@ -1,0 +1,77 @@
+"""A note's history, and undoing a step of it."""
+
+from dataclasses import replace
+
+from casenote.errors import ConflictError, NotFoundError
+from casenote.notes.editing import Editor
+from casenote.records.notes import Link
+from casenote.records.revisions import Revision
+from casenote.store import links, notes, revisions
+from casenote.store.database import Transaction
+from casenote.store.passages import Shelf
+from casenote.store.revisions import Origin, StoredRevision
+from casenote.store.values import from_micros, new_id
+
+_ADDED = "add:"
+
+
+def history(transaction: Transaction, note_id: str) -> list[Revision]:
+    """Oldest first. The first step is worked out from the rest, so that no text is stored twice."""
+    note = notes.get(transaction, note_id)
+    later = revisions.of_item(transaction, Shelf.NOTES, note_id)
+    first = dict(note.fields)
+    for revision in reversed(later):
+        first.update({name: change[0] for name, change in revision.changes.items() if name != "link"})
+    changes = {name: (None, value) for name, value in first.items() if value}
+    added = Revision(_ADDED + note_id, note_id, "add", from_micros(note.created), changes)
+    return [added, *(revision.record() for revision in later)]
+
+
+def find_revision(transaction: Transaction, revision_id: str) -> StoredRevision:
+    revision = revisions.find(transaction, revision_id)
+    if revision is None and revision_id.startswith(_ADDED):
+        raise ConflictError("adding cannot be undone; delete the note or case instead")
+    if revision is None:
+        raise NotFoundError(f"no revision has the id {revision_id!r} in scope {transaction.scope!r}")
+    if revision.undone:
+        raise ConflictError(f"revision {revision_id} is already undone")
+    return revision
+
+
+def undo(editor: Editor, revision_id: str) -> Revision:
+    """Undo a revision and the rest of its batch. The undoing is itself a revision, and can be undone."""
+    transaction = editor.transaction
+    wanted = find_revision(transaction, revision_id)
+    origin = Origin("undo", reason=f"undoes {revision_id}", batch=new_id())
+    undone = {}
+    for revision in reversed(revisions.of_batch(transaction, wanted.batch)):
+        undone[revision.id] = _reverse(editor, revision, replace(origin, sources=tuple(revision.sources)))
+        revision.undone = True
+        revisions.update(transaction, revision)
+    return undone[revision_id].record()
+
+
+def _reverse(editor: Editor, revision: StoredRevision, origin: Origin) -> StoredRevision:
+    if "link" in revision.changes:
+        before, after = (Link(**end) if end else None for end in revision.changes["link"])
+        link = before or after
+        assert link
+        if links.find(editor.transaction, revision.item_id, link.target, link.kind) != after:
+            raise _changed_since(revision, "link")
+        reversal = editor.set_link(revision.item_id, link.target, link.kind, before, origin)
+    else:
+        fields = notes.get(editor.transaction, revision.item_id).fields
+        for name, (_, after) in revision.changes.items():
+            if fields.get(name) != after:
+                raise _changed_since(revision, name)
+        reversal = editor.revise(revision.item_id, {name: c[0] for name, c in revision.changes.items()}, origin)
+    if reversal is None:
+        raise ConflictError(f"revision {revision.id} changed nothing that is still stored")
+    return reversal
+
+
+def _changed_since(revision: StoredRevision, field: str) -> ConflictError:
+    return ConflictError(
+        f"the {field} of note {revision.item_id!r} has changed since revision {revision.id}; "
+        "undo the later revision first"
+    )

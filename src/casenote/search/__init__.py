@@ -1,0 +1,1 @@
+"""Find candidates, then rank them."""
