@@ -22,6 +22,9 @@ WHOLE_STORE = ""
 class Transaction(ABC):
     """One transaction on one scope, or on `WHOLE_STORE`."""
 
+    # Ends a SELECT that claims rows, so that it passes over those that another worker holds.
+    skip_locked = ""
+
     def __init__(self, scope: str) -> None:
         self.scope = scope
         self.erased: list[str] = []
