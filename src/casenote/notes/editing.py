@@ -13,7 +13,7 @@ from casenote.notes.drafts import OWN_FIELDS
 from casenote.notes.names import Names, find_names
 from casenote.records.notes import Link
 from casenote.search.indexing import Document, build_passages
-from casenote.store import labels, links, notes, passages, revisions
+from casenote.store import labels, links, notes, passages, queue, revisions, upkeep
 from casenote.store.database import Transaction
 from casenote.store.index.vectors import unit_rows
 from casenote.store.notes import StoredNote
@@ -75,10 +75,17 @@ class Editor:
         passages.add(self.transaction, Shelf.NOTES, {seq: own.passages for seq, own in indexed.items()})
         if link:
             self._link(indexed, names)
+        if self.context.model:
+            queue.put(self.transaction, {note.id: note.seq for note in searchable if "derived" not in note.fields})
 
     def revise(self, note_id: str, values: Mapping[str, Any], origin: Origin) -> StoredRevision | None:
         """Set stored fields, None to clear one, and record the change if there was one."""
-        changes = self.overwrite(notes.get(self.transaction, note_id), values)
+        note = notes.get(self.transaction, note_id)
+        if values.get("text", note.text) != note.text and not values.get("derived"):
+            self._start_afresh(note)
+        changes = self.overwrite(note, values)
+        if "text" in changes or "expires" in changes:
+            upkeep.forget_rejections(self.transaction, note_id)
         return revisions.add(self.transaction, Shelf.NOTES, note_id, changes, origin) if changes else None
 
     def overwrite(self, note: StoredNote, values: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -113,6 +120,10 @@ class Editor:
         origin = replace(origin, sources=(*origin.sources, target))
         return revisions.add(self.transaction, Shelf.NOTES, source, {"link": change}, origin)
 
+    def requeue(self, note: StoredNote) -> None:
+        if not upkeep.is_summary(note) and (self.context.model or queue.has(self.transaction, note.id)):
+            queue.put(self.transaction, {note.id: self.transaction.tick()})
+
     def reindex(self, note: StoredNote) -> None:
         self._to_index[note.seq] = note
 
@@ -143,6 +154,24 @@ class Editor:
         relinked = {seq: own for seq, own in prepared.items() if seq in self._to_link}
         self._link(relinked, {seq: find_names(searchable[seq].text) for seq in relinked})
         self._to_index, self._to_link = {}, set()
+
+    def _start_afresh(self, note: StoredNote) -> None:
+        """Take back what a model said of a text that is about to change.
+
+        These are revisions of their own, so the edit can still be undone after the model has spoken again.
+        """
+        origin = Origin("reset", "casenote", "the text changed")
+        if changes := self.overwrite(note, {"derived": None}):
+            revisions.add(self.transaction, Shelf.NOTES, note.id, changes, origin)
+        latest = {
+            (end["target"], end["kind"]): revision
+            for revision in revisions.of_item(self.transaction, Shelf.NOTES, note.id)
+            for end in filter(None, revision.changes.get("link", ()))
+        }
+        for (target, kind), revision in latest.items():
+            if revision.action == "evolve":
+                self.set_link(note.id, target, kind, None, origin)
+        self.requeue(note)
 
     def _label(self, stored: Sequence[StoredNote]) -> dict[int, Names]:
         names = {note.seq: find_names(note.text) for note in stored}

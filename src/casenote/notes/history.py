@@ -6,7 +6,7 @@ from casenote.errors import ConflictError, NotFoundError
 from casenote.notes.editing import Editor
 from casenote.records.notes import Link
 from casenote.records.revisions import Revision
-from casenote.store import links, notes, revisions
+from casenote.store import links, notes, revisions, upkeep
 from casenote.store.database import Transaction
 from casenote.store.passages import Shelf
 from casenote.store.revisions import Origin, StoredRevision
@@ -47,6 +47,10 @@ def undo(editor: Editor, revision_id: str) -> Revision:
     for revision in reversed(revisions.of_batch(transaction, wanted.batch)):
         undone[revision.id] = _reverse(editor, revision, replace(origin, sources=tuple(revision.sources)))
         revision.undone = True
+        if revision.action in ("merge", "retire", "summarize") and "retired" in revision.changes:
+            # Otherwise the next tidy would do it again.
+            items = revision.sources if revision.action == "summarize" else [revision.item_id]
+            upkeep.reject(transaction, revision.action, items)
         revisions.update(transaction, revision)
     return undone[revision_id].record()
 

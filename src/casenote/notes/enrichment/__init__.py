@@ -1,0 +1,1 @@
+"""A model describes, links and revises notes, off the write path."""

@@ -1,0 +1,156 @@
+"""Check what a model proposed for a note, then store it as revisions. This loads pydantic."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from casenote.context import Context
+from casenote.llm.text import one_line
+from casenote.notes.editing import Editor
+from casenote.notes.enrichment import supersession
+from casenote.notes.enrichment.neighbours import Shown
+from casenote.notes.enrichment.prompt import MOST_KEYWORDS, MOST_TAGS, Analysis, Evolution, ProposedLink
+from casenote.notes.excerpts import Excerpt, borrowed_from
+from casenote.records.notes import SUPERSEDES, Link
+from casenote.search.terms import text_terms
+from casenote.store import links, notes
+from casenote.store.database import Transaction
+from casenote.store.revisions import Origin
+
+_WORD_CHARS = 60
+_SENTENCE_CHARS = 300
+_MOST_TAGS_IN_ALL = 8
+_LEAST_CONFIDENCE_TO_SUPERSEDE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Describe:
+    note_id: str
+    derived: dict[str, Any]
+    origin: Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Connect:
+    note_id: str
+    link: Link
+    origin: Origin
+
+
+Change = Describe | Connect
+
+
+def check(context: Context, actor: str, shown: Shown, reply: Analysis) -> list[Change]:
+    """The changes that may be made, the note's own description first. Calls the embedder."""
+    derived = description(reply, shown.note, shown.neighbours)
+    sources = borrowed_from(_wording(derived), [shown.note], shown.neighbours)
+    origin = Origin("enrich", actor, "described the note", sources=sources)
+    changes: list[Change] = [Describe(shown.note.note.id, derived, origin)]
+    if isinstance(reply, Evolution):
+        origin = Origin("evolve", actor, cause=shown.note.note.id)
+        numbered = dict(enumerate(shown.neighbours, 1))
+        # One link to a note is enough, and a supersession matters most.
+        proposed = {link.old: link for link in sorted(reply.links, key=lambda link: link.kind == SUPERSEDES)}
+        changes += [
+            _connect(context, shown, numbered[n], link, origin) for n, link in proposed.items() if n in numbered
+        ]
+        changes += _updates(shown, reply, origin)
+    return changes
+
+
+def description(reply: Analysis, note: Excerpt, neighbours: Sequence[Excerpt] = ()) -> dict[str, Any]:
+    """The reply's description, without the parts that are about a neighbour instead."""
+    own = set(text_terms(note.text)) - set(text_terms(note.author))
+
+    def fits(written: str) -> bool:
+        return not own.isdisjoint(text_terms(written)) or not borrowed_from(written, [note], neighbours)
+
+    context = one_line(reply.context, _SENTENCE_CHARS)
+    return {
+        "keywords": list(filter(fits, _words(reply.keywords)))[:MOST_KEYWORDS],
+        "context": context if fits(context) else "",
+        "tags": _words(reply.tags)[:MOST_TAGS],
+    }
+
+
+def missing(transaction: Transaction, shown: Shown) -> set[str]:
+    """The neighbours that were deleted or rewritten while the model was answering."""
+    stored = notes.by_id(transaction, [other.note.id for other in shown.neighbours])
+    same = {(note.id, note.text, note.fields.get("author")) for note in stored.values()}
+    then = (other.note for other in shown.neighbours)
+    return {note.id for note in then if (note.id, note.text, note.fields.get("author")) not in same}
+
+
+def apply(editor: Editor, changes: Sequence[Change], gone: set[str]) -> None:
+    for change in changes:
+        if not gone.isdisjoint((change.note_id, *change.origin.sources)):
+            continue
+        if isinstance(change, Describe):
+            _describe(editor, change)
+        elif change.link.target not in gone:
+            _link(editor, change)
+
+
+def _connect(context: Context, shown: Shown, other: Excerpt, proposed: ProposedLink, origin: Origin) -> Connect:
+    source, target, kind = shown.note, other, str(proposed.kind)
+    # Some models answer in per cent.
+    confidence = proposed.confidence / 100 if proposed.confidence > 1 else proposed.confidence
+    confidence = round(confidence, 2) if 0 <= confidence <= 1 else 0.0
+    if kind == SUPERSEDES:
+        older, newer = supersession.in_time_order(other, shown.note)
+        if confidence >= _LEAST_CONFIDENCE_TO_SUPERSEDE and supersession.could_replace(context, older, newer):
+            source, target = newer, older
+        else:
+            kind = "related"
+    reason = one_line(proposed.reason, _SENTENCE_CHARS)
+    sources = borrowed_from(reason, [shown.note, other], shown.neighbours)
+    origin = replace(origin, reason=reason or kind, sources=sources)
+    return Connect(source.note.id, Link(target.note.id, kind, reason, confidence), origin)
+
+
+def _updates(shown: Shown, reply: Evolution, origin: Origin) -> Iterator[Describe]:
+    for number, update in {update.old: update for update in reply.updates}.items():
+        if not 1 <= number <= len(shown.neighbours):
+            continue
+        other = shown.neighbours[number - 1]
+        context = one_line(update.context, _SENTENCE_CHARS)
+        terms = set(text_terms(context))
+        # A small model often repeats one of the two notes here, which says nothing new about the old one.
+        if terms and any(
+            terms <= set(text_terms(said)) for said in (other.wording, f"{shown.note.wording} {reply.context}")
+        ):
+            continue
+        derived = {"context": context, "tags": _words(update.tags)[:MOST_TAGS]}
+        sources = borrowed_from(_wording(derived), [shown.note, other], shown.neighbours)
+        yield Describe(
+            other.note.id, derived, replace(origin, reason="a new note changed its meaning", sources=sources)
+        )
+
+
+def _describe(editor: Editor, change: Describe) -> None:
+    current = notes.get(editor.transaction, change.note_id).fields.get("derived", {})
+    derived = current | {name: value for name, value in change.derived.items() if value}
+    if change.origin.cause is None and "context" in current and "keywords" not in current:
+        derived["context"] = current["context"]  # A later note's update got here first, and knows more.
+    if tags := _words([*current.get("tags", ()), *change.derived["tags"]]):
+        derived["tags"] = tags[-_MOST_TAGS_IN_ALL:]
+    editor.revise(change.note_id, {"derived": derived}, change.origin)
+
+
+def _link(editor: Editor, change: Connect) -> None:
+    source, link = change.note_id, change.link
+    if links.find(editor.transaction, source, link.target, link.kind):
+        return  # It may be the user's own.
+    if link.kind != SUPERSEDES or not supersession.would_loop(editor.transaction, link.target, source):
+        editor.set_link(source, link.target, link.kind, link, change.origin)
+
+
+def _words(written: Iterable[str]) -> list[str]:
+    unique: dict[str, str] = {}
+    for word in filter(None, (one_line(word, _WORD_CHARS) for word in written)):
+        unique.setdefault(word.casefold(), word)
+    return list(unique.values())
+
+
+def _wording(derived: dict[str, Any]) -> str:
+    return " ".join([*derived.get("keywords", ()), derived["context"], *derived["tags"]])
