@@ -13,6 +13,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_POSTGRES = os.environ.get("CASENOTE_TEST_POSTGRES")
 _SETTINGS = ("CASENOTE_", "OPENAI_", "AZURE_", "MEMORY_", "META_MODEL", "EXEC_MODEL", "SEARXNG_", "SERPAPI_")
 
 
@@ -26,10 +27,21 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(params=["sqlite", "postgres"] if _POSTGRES else ["sqlite"])
+def db(request, tmp_path):
+    """The location of an empty store: a file, and also a schema if CASENOTE_TEST_POSTGRES holds a URL."""
+    return request.getfixturevalue("postgres") if request.param == "postgres" else str(tmp_path / "memory.db")
+
+
 @pytest.fixture
-def db(tmp_path):
-    """The location of an empty store."""
-    return str(tmp_path / "memory.db")
+def postgres():
+    """The URL of an empty store in PostgreSQL."""
+    if not _POSTGRES:
+        pytest.skip("no PostgreSQL; set CASENOTE_TEST_POSTGRES to the URL that `.ci/postgres start` prints")
+    from casenote.store.postgres.scratch import scratch_schema
+
+    with scratch_schema(_POSTGRES) as url:
+        yield url
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The embedder protocol, and the one way that casenote calls it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -31,11 +32,11 @@ class Encoding:
     word_vectors: NDArray[np.float32] | None = None
 
 
-class WordEmbedder:
+class WordEmbedder(ABC):
     """Base of the embedders whose forward pass also yields word vectors."""
 
-    def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        raise NotImplementedError
+    @abstractmethod
+    def encode(self, texts: Sequence[str]) -> list[Encoding]: ...
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
         return np.array([encoding.vector for encoding in self.encode(texts)], np.float32)

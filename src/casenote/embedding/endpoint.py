@@ -26,7 +26,7 @@ class EndpointEmbedder:
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
         import openai
 
-        rows = []
+        replies = []
         for start in range(0, len(texts), _TEXTS_PER_REQUEST):
             try:
                 reply = self._client.embeddings.create(
@@ -34,16 +34,23 @@ class EndpointEmbedder:
                     input=texts[start : start + _TEXTS_PER_REQUEST],
                     encoding_format="float",
                 )
-            except openai.OpenAIError as error:
+            except (openai.OpenAIError, ValueError) as error:
                 cause = f"HTTP {error.status_code}" if isinstance(error, openai.APIStatusError) else error
-                raise EmbedderError(
-                    f"the embeddings endpoint failed for {self._model!r} ({cause}); check the model's name, "
-                    "OPENAI_BASE_URL and OPENAI_API_KEY"
-                ) from error
-            rows += [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
-        vectors = np.array(rows, np.float32)
-        self._dim = self._dim or vectors.shape[1]
+                raise self._failure(cause) from error
+            replies.append(reply)
+        try:
+            rows = [item.embedding for reply in replies for item in sorted(reply.data, key=lambda item: item.index)]
+            vectors = np.array(rows, np.float32)
+            self._dim = self._dim or vectors.shape[1]
+        except (AttributeError, IndexError, TypeError, ValueError):
+            raise self._failure("its reply holds no vectors") from None
         return vectors
+
+    def _failure(self, cause: object) -> EmbedderError:
+        return EmbedderError(
+            f"the embeddings endpoint failed for {self._model!r} ({cause}); check the model's name, "
+            "OPENAI_API_KEY, and CASENOTE_EMBEDDER_URL or OPENAI_BASE_URL"
+        )
 
     @cached_property
     def _client(self) -> Any:

@@ -22,6 +22,8 @@ def load_embedder(choice: EmbedderChoice) -> Embedder:
         return choice
     name = check_name(os.fspath(choice), "embedder")
     kind, _, model = name.partition(":")
+    if kind in ("openai", "sentence-transformers") and not model.strip():
+        raise InputError(f"the embedder {name!r} names no model; write {kind}:MODEL")
     if kind == "openai":
         from casenote.embedding.endpoint import EndpointEmbedder
 
@@ -33,7 +35,9 @@ def load_embedder(choice: EmbedderChoice) -> Embedder:
     if name in _DEFAULT_ALIASES:
         return _onnx(DEFAULT_EMBEDDER)
     folder = Path(name).expanduser()
-    return _onnx(str(folder.resolve()) if folder.is_dir() else name)
+    # A folder that is missing must not be looked for on the hub.
+    is_folder = isinstance(choice, os.PathLike) or name.startswith((".", "~")) or folder.is_dir()
+    return _onnx(str(folder.resolve()) if is_folder else name)
 
 
 @lru_cache(maxsize=4)

@@ -21,7 +21,7 @@ class ModelFiles:
 
 
 def find_model_files(name: str) -> ModelFiles:
-    if Path(name).is_absolute() or name.startswith((".", "~")):
+    if Path(name).is_absolute():
         files = _in_folder(Path(name))
         if files is None:
             raise EmbedderError(f"{name} is not a folder with tokenizer.json and model.onnx or onnx/model.onnx")
@@ -33,8 +33,15 @@ def _in_folder(folder: Path) -> ModelFiles | None:
     weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
     if weights is None or not (folder / _TOKENIZER).is_file():
         return None
-    pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
-    return ModelFiles(weights, folder / _TOKENIZER, bool(pooling.get("pooling_mode_cls_token")))
+    return ModelFiles(weights, folder / _TOKENIZER, _pools_first_token(folder / _POOLING))
+
+
+def _pools_first_token(file: Path) -> bool:
+    try:
+        pooling = json.loads(file.read_bytes()) if file.is_file() else {}
+        return bool(pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls")
+    except (OSError, ValueError, AttributeError) as error:
+        raise EmbedderError(f"cannot read {file}: {error}") from None
 
 
 def _in_cache(name: str) -> ModelFiles | None:
@@ -67,12 +74,13 @@ def _download(name: str) -> ModelFiles:
     print(f"Downloading the embedding model {name}, once.", file=sys.stderr)
     try:
         folder = Path(hf_hub_download(name, _TOKENIZER)).parent
-        any(fetch(file) for file in _WEIGHTS)
         if not name.startswith("Xenova/"):  # These conversions carry no pooling settings.
             fetch(_POOLING)
+        any(fetch(file) for file in _WEIGHTS)  # Last, since a cached model with weights counts as whole.
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise EmbedderError(
-            f"cannot download the embedding model {name!r} ({str(error).strip().splitlines()[0]}); check the "
+            f"cannot download the embedding model {name!r} ({cause}); check the "
             "name and the network, or name a folder that holds the model with --embedder"
         ) from error
     files = _in_folder(folder)

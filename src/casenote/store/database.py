@@ -24,6 +24,8 @@ class Transaction(ABC):
 
     # Ends a SELECT that claims rows, so that it passes over those that another worker holds.
     skip_locked = ""
+    # Tables that the database itself derives from `passages`.
+    search_tables: tuple[str, ...] = ()
 
     def __init__(self, scope: str) -> None:
         self.scope = scope
@@ -92,6 +94,10 @@ class Database(ABC):
     @abstractmethod
     def check(self) -> list[str]:
         """Faults that the database finds in its own files."""
+
+    @abstractmethod
+    def rebuild(self) -> None:
+        """Make the database's own indexes again from its rows."""
 
     @abstractmethod
     def backup(self, target: Path) -> None:

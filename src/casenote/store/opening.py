@@ -1,10 +1,16 @@
 """Choose the database that a location names."""
 
-from casenote.errors import InputError
+from casenote.errors import InputError, missing_extra
 from casenote.store.database import Database
 
 
 def open_database(location: str) -> Database:
+    if location.startswith(("postgresql://", "postgres://")):
+        try:
+            from casenote.store.postgres.database import PostgresDatabase
+        except ImportError:
+            raise missing_extra("a PostgreSQL store", "postgres") from None
+        return PostgresDatabase(location)
     if "://" in location:
         scheme = location.split("://")[0]
         raise InputError(f"a store is a file, ':memory:' or a postgresql:// URL, not a {scheme}:// URL")

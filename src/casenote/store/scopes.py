@@ -14,6 +14,9 @@ def names(transaction: Transaction) -> list[str]:
 
 
 def delete(transaction: Transaction) -> None:
+    transaction.erase(transaction.scope)
+    for table in transaction.search_tables:
+        transaction.run(f"DELETE FROM {table} WHERE scope = ?", transaction.scope)
     for table, columns in scoped_tables().items():
         if table in _KEPT:
             continue

@@ -5,8 +5,9 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,7 @@ class SqliteDatabase(Database):
         self._idle: list[sqlite3.Connection] = []
         self._process = os.getpid()
         self._closed = False
+        self._connected = False
         self._options = ""
         self._indexes = IndexCache()
         self._remnants: RemnantFinder | None = None
@@ -70,6 +72,8 @@ class SqliteDatabase(Database):
         except BaseException:
             self.close()
             raise
+        if self._path:
+            _file_stores.add(self)
 
     @contextmanager
     def read(self, scope: str) -> Iterator[Transaction]:
@@ -84,15 +88,28 @@ class SqliteDatabase(Database):
         with self.read(WHOLE_STORE) as transaction:
             return [line for line in transaction.column("PRAGMA integrity_check(20)") if line != "ok"]
 
+    def rebuild(self) -> None:
+        with self._write_turn, self._connection() as connection:
+            connection.execute("REINDEX")
+            connection.execute("VACUUM")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def backup(self, target: Path) -> None:
         with self._connection() as connection, closing(sqlite3.connect(target)) as copy:
-            connection.backup(copy)
+            try:
+                connection.backup(copy)
+            except sqlite3.Error as error:
+                raise StoreError(f"cannot copy {self.name} into {target.parent} ({error})") from error
+
+    def drop_idle_connections(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def close(self) -> None:
         with self._write_turn:
             self._closed = True
-            while self._idle:
-                self._idle.pop().close()
+            self.drop_idle_connections()
             if self._remnants:
                 self._remnants.close()
                 self._remnants = None
@@ -112,20 +129,23 @@ class SqliteDatabase(Database):
     def _purge(self, erased: list[str]) -> None:
         if self._remnants is None:
             return
-        with self._write_turn, self._connection() as connection:
-            self._empty_log(connection)
-            if self._remnants.may_hold(erased):
-                connection.execute("VACUUM")
+        try:
+            with self._write_turn, self._connection() as connection:
                 self._empty_log(connection)
+                if self._remnants.may_hold(erased):
+                    connection.execute("VACUUM")
+                    self._empty_log(connection)
+        except StoreError as error:
+            raise StoreError(
+                f"the change is committed, but the old text may still be in the store's files: {error}; "
+                "then run `casenote doctor --rebuild`"
+            ) from error
 
     def _empty_log(self, connection: sqlite3.Connection) -> None:
         deadline = time.monotonic() + _WAIT_SECONDS
         while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             if time.monotonic() > deadline:
-                raise StoreError(
-                    f"the deletion is committed, but another program is reading {self.name}, so the text "
-                    "stays in the write-ahead log until that program closes the store"
-                )
+                raise StoreError(f"another program is reading {self.name}; let it finish")
             time.sleep(0.005)
 
     def _open(self) -> None:
@@ -192,6 +212,10 @@ class SqliteDatabase(Database):
             return self._idle.pop()
         except IndexError:
             address = self._path.as_uri() + self._options if self._path else ":memory:"
+        if self._connected and not self._path:
+            # A second connection would be a second, empty database.
+            raise StoreError("a store in memory cannot be used while this thread is still reading it")
+        self._connected = True
         connection = sqlite3.connect(
             address, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
@@ -203,6 +227,19 @@ class SqliteDatabase(Database):
             connection.close()
             raise
         return connection
+
+
+_file_stores: weakref.WeakSet[SqliteDatabase] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    """A child that inherits a connection believes it holds the parent's locks, even in a store it opens anew."""
+    for database in list(_file_stores):
+        database.drop_idle_connections()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork)
 
 
 def _when_free(connection: sqlite3.Connection, statement: str, seconds: float) -> None:

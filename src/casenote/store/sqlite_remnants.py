@@ -21,7 +21,7 @@ _HEADER_BYTES = {2: 12, 10: 8, 13: 8}  # by page type: inner index, leaf index, 
 # So each file gets one handle, which stays open until its last store closes.
 _handles: dict[tuple[int, int], BinaryIO] = {}
 _users: Counter[tuple[int, int]] = Counter()
-_lock = threading.Lock()
+_lock = threading.RLock()  # The garbage collector can close a store while this is held.
 
 
 class RemnantFinder:

@@ -1,0 +1,1 @@
+"""A store in PostgreSQL with pgvector. Search runs in the database, so a process holds no index."""

@@ -1,0 +1,186 @@
+"""Answer a search's questions inside the database, as `InProcessIndex` does from memory."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casenote.store.database import Transaction
+from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
+from casenote.store.index.column import best
+from casenote.store.index.vectors import unit_rows
+from casenote.store.passages import PART_BITS, TERM_TYPE, Shelf
+from casenote.store.postgres.nearest import EXACT_UP_TO, Condition, VectorSearch
+
+_RECENT = 4_000
+_MOST_POSTINGS = 20_000
+_IN_SHELF = "scope = ? AND shelf = ?"
+_ALONG_THREAD = (
+    "ARRAY(SELECT id FROM passages WHERE scope = seed.scope AND shelf = seed.shelf AND thread = seed.thread "
+    "AND thread <> 0 AND (time, id) {0} (seed.time, seed.id) ORDER BY time {1}, id {1} LIMIT ?)"
+)
+# One look-up for each id. Left to itself, the planner may read the whole scope.
+_EACH_PASSAGE = (
+    "unnest(?::bigint[]) AS wanted, "
+    f"LATERAL (SELECT * FROM passages WHERE {_IN_SHELF} AND id = wanted OFFSET 0) AS seed"
+)
+
+
+class PostgresIndex:
+    def __init__(self, transaction: Transaction, shelf: Shelf) -> None:
+        self._transaction = transaction
+        self._shelf = int(shelf)
+        self._where = (transaction.scope, self._shelf)
+        self._selection: Selection | None = None
+        self._few_selected: list[int] | None = None
+        self._holders: dict[int, int] = {}
+
+    def restrict(self, selection: Selection) -> None:
+        self._selection = selection
+        seqs = self._transaction.column(
+            f"SELECT seq FROM ({selection.sql}) AS selected LIMIT ?", *selection.arguments, EXACT_UP_TO + 1
+        )
+        self._few_selected = seqs if len(seqs) <= EXACT_UP_TO else None
+
+    def statistics(self, terms: Terms) -> Statistics:
+        if unknown := list(set(terms.tolist()) - self._holders.keys()):
+            sql = (
+                f"SELECT wanted, coalesce((SELECT holders FROM term_totals WHERE {_IN_SHELF} AND term = wanted), 0) "
+                "FROM unnest(?::integer[]) AS wanted"
+            )
+            self._holders.update(self._transaction.rows(sql, *self._where, unknown))
+        passages, all_terms = self._totals
+        holders = np.array([self._holders[term] for term in terms.tolist()], np.int64)
+        return Statistics(passages, all_terms / max(passages, 1), holders)
+
+    def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
+        search = VectorSearch(self._transaction, self._shelf, vector, count)
+        if self._few_selected is not None:
+            rows = search.among(self._few_selected)
+        elif self._totals[0] <= EXACT_UP_TO + count:
+            rows = search.exact(self._allowed)
+        else:
+            rows = search.approximate(self._allowed)
+        # A vector of zeros has no cosine.
+        cosines = np.nan_to_num(1 - np.array([distance for distance, _ in rows], np.float32))
+        return np.array([id for _, id in rows], np.int64), cosines
+
+    def nearest_recent(self, vectors: Floats, count: int) -> list[tuple[Ids, Floats]]:
+        if len(vectors) <= 8:
+            return [self.nearest(vector, count) for vector in vectors]
+        allowed, arguments = self._allowed
+        sql = f"SELECT id, vector FROM passages WHERE {_IN_SHELF}{allowed} ORDER BY id DESC LIMIT ?"
+        rows = self._transaction.rows(sql, *self._where, *arguments, _RECENT)[::-1]
+        if not rows:
+            return [(np.empty(0, np.int64), np.empty(0, np.float32))] * len(vectors)
+        ids = np.array([id for id, _ in rows], np.int64)
+        cosines = vectors @ _units([vector for _, vector in rows]).T
+        return [(ids[top], row[top]) for row in cosines for top in [best(row, count)]]
+
+    def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
+        statistics = self.statistics(terms)
+        order = np.argsort(-weights, kind="stable")
+        order = order[statistics.holders[order] > 0]
+        # The commonest terms say least and cost most. The ranker still counts them.
+        # Under a filter they may be all that the allowed passages hold, so each gets a share instead.
+        if self._selection is None:
+            order = order[: max(1, np.count_nonzero(np.cumsum(statistics.holders[order]) <= _MOST_POSTINGS))]
+        most = _MOST_POSTINGS if self._selection is None else max(EXACT_UP_TO, _MOST_POSTINGS // max(len(order), 1))
+        allowed, arguments = self._allowed
+        found = self._transaction.column(
+            "SELECT id FROM unnest(?::integer[], ?::float8[]) AS wanted (term, weight), LATERAL ("
+            f"SELECT id, length FROM passage_terms WHERE {_IN_SHELF} AND term = wanted.term{allowed} "
+            "ORDER BY id DESC LIMIT ?) AS held GROUP BY id, length ORDER BY sum(weight) / (length + ?) DESC, id LIMIT ?",
+            terms[order].tolist(),
+            weights[order].tolist(),
+            *self._where,
+            *arguments,
+            most,
+            3 * statistics.mean_terms,
+            count,
+        )
+        return np.array(found, np.int64)
+
+    def passages_of(self, seqs: list[int], most: int) -> Ids:
+        found = self._transaction.column(
+            f"SELECT id FROM unnest(?::bigint[]) AS seq, LATERAL (SELECT id FROM passages WHERE {_IN_SHELF} "
+            f"AND id >= seq << {PART_BITS} AND id < (seq + 1) << {PART_BITS} ORDER BY id LIMIT ?) AS own",
+            seqs,
+            *self._where,
+            most,
+        )
+        ids = np.array(found, np.int64)
+        return ids[self._are_allowed(ids)]
+
+    def pool(self, ids: Ids, reach: int) -> Pool:
+        members, steps = self._surroundings(ids, reach)
+        rows = self._transaction.rows(
+            f"SELECT id, author, thread, time, traits, vector, terms FROM {_EACH_PASSAGE} ORDER BY id",
+            members,
+            *self._where,
+        )
+        found, authors, threads, times, traits, vectors, terms = zip(*rows, strict=True) if rows else [()] * 7
+        places = {id: place for place, id in enumerate(found)}
+        previous, following = np.full((2, len(found)), -1, np.int64)
+        for earlier, later in steps:
+            if earlier in places and later in places:
+                previous[places[later]], following[places[earlier]] = places[earlier], places[later]
+        author_places = {author: place for place, author in enumerate(dict.fromkeys(authors))}
+        return Pool(
+            ids=np.array(found, np.int64),
+            allowed=self._are_allowed(np.array(found, np.int64)),
+            vectors=_units(vectors),
+            terms=np.frombuffer(b"".join(terms), TERM_TYPE),
+            term_counts=np.array([len(own) // TERM_TYPE.itemsize for own in terms], np.int64),
+            authors=np.array([author_places[author] for author in authors], np.int64),
+            author_names=list(author_places),
+            threads=np.array(threads, np.int64),
+            times=np.array(times, np.int64),
+            traits=np.array(traits, np.int64),
+            previous=previous,
+            following=following,
+        )
+
+    def _surroundings(self, ids: Ids, reach: int) -> tuple[list[int], set[tuple[int, int]]]:
+        """The passages within reach, and the pairs that are next to each other in a thread."""
+        # One step further, to tell whether the ends of two stretches touch.
+        rows = self._transaction.rows(
+            f"SELECT {_ALONG_THREAD.format('<', 'DESC')}, id, {_ALONG_THREAD.format('>', 'ASC')} FROM {_EACH_PASSAGE}",
+            reach + 1,
+            reach + 1,
+            np.unique(ids).tolist(),
+            *self._where,
+        )
+        members = {member for before, id, after in rows for member in (id, *before[:reach], *after[:reach])}
+        steps = {step for before, id, after in rows for step in pairwise([*reversed(before), id, *after])}
+        return sorted(members), steps
+
+    @cached_property
+    def _totals(self) -> tuple[int, int]:
+        rows = self._transaction.rows(f"SELECT passages, terms FROM shelf_totals WHERE {_IN_SHELF}", *self._where)
+        return rows[0] if rows else (0, 0)
+
+    @property
+    def _allowed(self) -> Condition:
+        """A condition on `id` to append to a WHERE clause."""
+        if self._selection is None:
+            return "", ()
+        if self._few_selected is not None:
+            return f" AND id >> {PART_BITS} = ANY(?::bigint[])", (self._few_selected,)
+        # IS TRUE makes it one hashed subquery and not a join, whose plan would depend on guessed sizes.
+        return f" AND (id >> {PART_BITS} IN ({self._selection.sql})) IS TRUE", self._selection.arguments
+
+    def _are_allowed(self, ids: Ids) -> NDArray[np.bool_]:
+        if self._selection is None:
+            return np.ones(len(ids), np.bool_)
+        seqs = self._few_selected
+        if seqs is None:
+            sql = f"SELECT seq FROM ({self._selection.sql}) AS selected WHERE seq IN ?"
+            seqs = self._transaction.column(sql, *self._selection.arguments, np.unique(ids >> PART_BITS).tolist())
+        return np.isin(ids >> PART_BITS, seqs)
+
+
+def _units(packed: Sequence[bytes]) -> Floats:
+    return unit_rows(np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1 if packed else 0))
