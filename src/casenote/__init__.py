@@ -15,17 +15,24 @@ from casenote.errors import (
 )
 from casenote.llm import Message, Model, OpenAIModel, Reply, ToolCall, ToolSpec, Usage
 from casenote.memory import Memory
+from casenote.records.cases import Case, Recall
 from casenote.records.imports import ImportReport
+from casenote.records.learning import Checkpoint, CurvePoint, Effect, Impact, TrainReport
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Revision
 
 __all__ = [
+    "Case",
     "CasenoteError",
+    "Checkpoint",
     "ConflictError",
+    "CurvePoint",
     "Description",
+    "Effect",
     "Embedder",
     "EmbedderError",
     "Hit",
+    "Impact",
     "ImportReport",
     "InputError",
     "Link",
@@ -33,13 +40,15 @@ __all__ = [
     "Message",
     "Model",
     "ModelError",
-    "Note",
     "NotFoundError",
+    "Note",
     "OpenAIModel",
+    "Recall",
     "Reply",
     "Revision",
     "StoreError",
     "ToolCall",
     "ToolSpec",
+    "TrainReport",
     "Usage",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from casenote.cases.editing import reindex_cases
 from casenote.context import Embedding
 from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError, StoreError
@@ -34,7 +35,8 @@ class MaintenanceMethods(MemoryBase):
             current.adopt(target)
         for scope in self.scopes():
             context = replace(self._context, embedding=target, scope=scope)
-            reindex_notes(context, progress or (lambda done: None))
+            for reindex in (reindex_notes, reindex_cases):
+                reindex(context, progress or (lambda done: None))
         with database.write(WHOLE_STORE) as transaction:
             embedder_stamp.replace(transaction, stamp)
 

@@ -1,10 +1,13 @@
-"""Memory's methods for notes."""
+"""Memory's methods for notes, and those that take the id of a note or a case."""
 
 import builtins
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from casenote.errors import InputError
+from casenote.cases.editing import edit_cases
+from casenote.cases.history import case_history, delete_case, undo_case, update_case
+from casenote.cases.reading import get_case
+from casenote.errors import InputError, NotFoundError
 from casenote.limits import (
     MAX_CONTEXT_CHARS,
     MAX_QUERY_CHARS,
@@ -19,11 +22,13 @@ from casenote.notes.adding import add_notes
 from casenote.notes.drafts import check_fields, make_draft
 from casenote.notes.editing import Editor, edit
 from casenote.notes.removal import delete_note
+from casenote.records.cases import Case
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Revision
 from casenote.search.searching import search
-from casenote.store import links, notes
+from casenote.store import cases, learning, links, notes
 from casenote.store.filters import Filters, Time
+from casenote.store.passages import Shelf
 from casenote.store.revisions import Origin
 
 _MOST_LISTED = 2**62
@@ -90,18 +95,20 @@ class NoteMethods(MemoryBase):
             raise InputError(f"query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}")
         return search(self._context, query, k, Filters(tags, author, thread, since, until, where, as_of))
 
-    def get(self, id: str) -> Note:
+    def get(self, id: str) -> Note | Case:
+        if self._is_case(id):
+            with self._context.read() as transaction:
+                return get_case(transaction, id)
         self._context.retrievals.save(wait=False)
         with self._context.read() as transaction:
-            return notes.records(transaction, [notes.get(transaction, check_name(id, "id"))])[0]
+            return notes.records(transaction, [notes.get(transaction, id)])[0]
 
     def list(
         self, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
     ) -> builtins.list[Note]:
         """Notes that pass `search`'s filters, the last added first. With `retired`, the retired ones instead."""
         selection = Filters.named(filters).selection(self.scope, retired=retired)
-        limit = _MOST_LISTED if limit is None else check_count(limit, "limit", least=0, most=_MOST_LISTED)
-        check_count(offset, "offset", least=0, most=_MOST_LISTED)
+        limit, offset = check_page(limit, offset)
         self._context.retrievals.save(wait=False)
         with self._context.read() as transaction:
             return notes.records(transaction, notes.page(transaction, selection, limit, offset))
@@ -112,19 +119,30 @@ class NoteMethods(MemoryBase):
         with self._context.read() as transaction:
             return notes.count(transaction, selection)
 
-    def update(self, id: str, text: str | None = None, **fields: Any) -> Note:
-        """Change the text or any other of `add`'s fields. None clears a field."""
-        values = check_fields(fields if text is None else {"text": text, **fields})
+    def update(self, id: str, text: str | None = None, **fields: Any) -> Note | Case:
+        """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one."""
+        fields = fields if text is None else {"text": text, **fields}
+        if self._is_case(id):
+            edit_cases(self._context, lambda editor: update_case(editor, id, fields))
+            return self.get(id)
+        values = check_fields(fields)
         if "time" in values and values["time"] is None:
             raise InputError("a note's time can be changed but not cleared")
-        check_name(id, "id")
         edit(self._context, lambda editor: editor.revise(id, values, Origin()))
         return self.get(id)
 
     def delete(self, id: str) -> None:
-        """Erase a note with its history, its links and what was derived from it. It cannot be undone."""
-        check_name(id, "id")
-        edit(self._context, lambda editor: delete_note(editor, id))
+        """Erase a note or a case with its history, its links and what was derived from it. It cannot be undone."""
+
+        def erase_note(editor: Editor) -> None:
+            delete_note(editor, id)
+            learning.forget_block(editor.transaction, id)
+
+        if self._is_case(id):
+            with self._context.write() as transaction:
+                delete_case(transaction, cases.get(transaction, id))
+        else:
+            edit(self._context, erase_note)
 
     def link(
         self, a: str | Note, b: str | Note, kind: str = "related", reason: str = "", strength: float = 1.0
@@ -148,10 +166,27 @@ class NoteMethods(MemoryBase):
 
     def history(self, id: str) -> builtins.list[Revision]:
         """Every revision, oldest first."""
+        is_case = self._is_case(id)
         with self._context.read() as transaction:
-            return history.history(transaction, check_name(id, "id"))
+            return (case_history if is_case else history.history)(transaction, id)
 
     def undo(self, revision_id: str) -> Revision:
         """Reverse a revision, and return the new revision that did so."""
-        check_name(revision_id, "revision_id")
+        with self._context.read() as transaction:
+            shelf = history.find_revision(transaction, check_name(revision_id, "revision_id")).shelf
+        if shelf is Shelf.CASES:
+            return edit_cases(self._context, lambda e: undo_case(e, history.find_revision(e.transaction, revision_id)))
         return edit(self._context, lambda editor: history.undo(editor, revision_id))
+
+    def _is_case(self, id: str) -> bool:
+        with self._context.read() as transaction:
+            if notes.seqs_of(transaction, [check_name(id, "id")]):
+                return False
+            if cases.by_id(transaction, [id]):
+                return True
+        raise NotFoundError(f"no note or case has the id {id!r} in scope {self.scope!r}")
+
+
+def check_page(limit: int | None, offset: int) -> tuple[int, int]:
+    limit = _MOST_LISTED if limit is None else check_count(limit, "limit", least=0, most=_MOST_LISTED)
+    return limit, check_count(offset, "offset", least=0, most=_MOST_LISTED)

@@ -10,7 +10,7 @@ from casenote.store.database import Transaction
 from casenote.store.migrations import scoped_tables
 
 _OWN_HANDLING = {
-    "scopes", "notes", "labels", "links", "revisions", "revision_sources",
+    "scopes", "notes", "cases", "labels", "links", "revisions", "revision_sources",
     "passages", "passage_words", "passage_changes",
 }  # fmt: skip
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {

@@ -1,0 +1,1 @@
+"""The case bank, and what is learned from outcomes."""

@@ -1,0 +1,83 @@
+"""A case's history: changing it, undoing a change, and deleting it whole."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from casenote.cases.editing import CaseEditor
+from casenote.cases.fields import check_fields, content_key, task_key
+from casenote.errors import ConflictError
+from casenote.records.revisions import Revision
+from casenote.store import cases, learning, passages, recalls, revisions
+from casenote.store.cases import StoredCase
+from casenote.store.database import Transaction
+from casenote.store.passages import Shelf
+from casenote.store.revisions import Origin, StoredRevision
+from casenote.store.values import from_micros, new_id
+
+
+def update_case(editor: CaseEditor, case_id: str, fields: Mapping[str, Any]) -> None:
+    values = check_fields(fields)
+    if "reward" in values:
+        values["last_reward"] = values["reward"]
+    editor.revise(cases.get(editor.transaction, case_id), values, Origin())
+
+
+def case_history(transaction: Transaction, case_id: str) -> list[Revision]:
+    """Oldest first, from the adding on."""
+    case = cases.get(transaction, case_id)
+    later = revisions.of_item(transaction, Shelf.CASES, case.id)
+    *_, first = _versions(case, later)
+    changes = {name: (None, value) for name, value in first.items() if value is not None}
+    added = Revision(f"add:{case.id}", case.id, "add", from_micros(case.created), changes)
+    return [added, *(revision.record() for revision in later)]
+
+
+def undo_case(editor: CaseEditor, wanted: StoredRevision) -> Revision:
+    """Undo a revision and the rest of its batch."""
+    transaction = editor.transaction
+    origin = Origin("undo", reason=f"undoes {wanted.id}", batch=new_id())
+    reversals = {}
+    for revision in revisions.of_batch(transaction, wanted.batch)[::-1]:
+        case = cases.get(transaction, revision.item_id)
+        if changed := [name for name, (_, after) in revision.changes.items() if case.fields.get(name) != after]:
+            raise ConflictError(
+                f"the {changed[0]} of case {case.id!r} has changed since revision {revision.id}; "
+                "undo the later revision first"
+            )
+        reversals[revision.id] = editor.revise(case, _before(revision), origin)
+        revision.undone = True
+        revisions.update(transaction, revision)
+    if reversal := reversals[wanted.id]:
+        return reversal.record()
+    raise ConflictError(f"revision {wanted.id} changed nothing")
+
+
+def delete_case(transaction: Transaction, case: StoredCase) -> None:
+    """Also deletes the cases that were merged into it, which say the same."""
+    doomed, versions = [case], list[dict[str, Any]]()
+    for one in doomed:
+        cases.delete(transaction, one)
+        doomed += cases.merged_into(transaction, one.id)
+        own = revisions.of_item(transaction, Shelf.CASES, one.id)
+        versions += _versions(one, own)
+        for revision in own:
+            revisions.delete(transaction, revision)
+        learning.forget_block(transaction, one.id)
+    passages.replace(transaction, Shelf.CASES, {one.seq: [] for one in doomed})
+    # A task that another case still has is that case's text too.
+    tasks = {task_key(version["task"]) for version in versions}
+    unused = [key for key in tasks if not cases.seqs_with_task(transaction, key, 1)]
+    recalls.forget(transaction, unused, list({content_key(version["task"], version["plan"]) for version in versions}))
+
+
+def _before(revision: StoredRevision) -> dict[str, Any]:
+    return {name: before for name, (before, _) in revision.changes.items()}
+
+
+def _versions(case: StoredCase, own: list[StoredRevision]) -> Iterator[dict[str, Any]]:
+    """The fields as they are, and as they were before each revision."""
+    fields = case.fields
+    yield fields
+    for revision in reversed(own):
+        fields = fields | _before(revision)
+        yield fields

@@ -1,0 +1,117 @@
+"""Choose the memories for a task, withhold some if exploring, and log it."""
+
+import random
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from casenote.cases import prompt
+from casenote.cases.fields import check_task, note_version, task_key, worked
+from casenote.cases.ranking import Ranking, rank_cases
+from casenote.cases.reading import record
+from casenote.cases.vectors import pack
+from casenote.context import Context
+from casenote.embedding.base import Encoding
+from casenote.limits import check_count, check_share
+from casenote.records.cases import Case, Recall
+from casenote.records.notes import Note
+from casenote.search.searching import search
+from casenote.settings import count_setting
+from casenote.store import learning, notes, recalls
+from casenote.store.filters import Filters
+from casenote.store.recalls import Served, StoredRecall
+from casenote.store.values import new_id, to_micros
+from casenote.times import now
+
+DEFAULT_BUDGET = 2_000
+
+_DEFAULT_K = 4
+_CONSIDERED = 12
+_HOLDOUT_SHARE = 1 / 3  # of `explore`
+_PRUNE_EVERY = 64  # recalls, on average
+# Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
+_CHANCE = random.SystemRandom()
+
+
+@dataclass(frozen=True, slots=True)
+class RecallOptions:
+    """`k` counts cases and `notes` notes; either can be 0.
+
+    Without `trained`, cases are ranked by similarity. Without `same_task`, cases of this very task are left out.
+    Without `log`, nothing is written, and the recall cannot take feedback. `chance` draws the withholding.
+    """
+
+    k: int | None = None
+    explore: float = 0.0
+    budget: int = DEFAULT_BUDGET
+    notes: int = 5
+    trained: bool = True
+    same_task: bool = True
+    log: bool = True
+    chance: random.Random = _CHANCE
+
+
+def recall(context: Context, task: str, options: RecallOptions) -> Recall:
+    check_task(task)
+    k = check_count(count_setting("MEMORY_TOP_K", _DEFAULT_K) if options.k is None else options.k, "k", least=0)
+    explore = check_share(options.explore, "explore")
+    check_count(options.budget, "budget", least=0, most=10**7)
+    [encoding] = context.encode([task])
+    ranking = Ranking([], set(), None)
+    if k:
+        ranking = rank_cases(context, task, encoding.vector, k, trained=options.trained, same_task=options.same_task)
+    best = zip_longest(_top_cases(ranking, k), _top_notes(context, task, encoding, options.notes))
+    # Fitting comes first and nothing fills a gap, so withholding one memory changes nothing about the others.
+    entries = prompt.fit([memory for pair in best for memory in pair if memory], options.budget)
+    held_out = options.chance.random() < explore * _HOLDOUT_SHARE
+    shown = [entry for entry in entries if not held_out and options.chance.random() >= explore]
+    memories = [entry.memory for entry in shown]
+    result = Recall(
+        id=new_id(),
+        notes=tuple(memory for memory in memories if isinstance(memory, Note)),
+        imitate=tuple(memory for memory in memories if isinstance(memory, Case) and memory.worked),
+        avoid=tuple(memory for memory in memories if isinstance(memory, Case) and not memory.worked),
+        prompt=prompt.render(shown),
+    )
+    if options.log:
+        served = Served(
+            notes={entry.memory.id: entry in shown for entry in entries if isinstance(entry.memory, Note)},
+            cases={entry.memory.id: entry in shown for entry in entries if isinstance(entry.memory, Case)},
+            considered=[case.id for case in ranking.cases[:_CONSIDERED]],
+            versions={note.id: note_version(note.text) for note in result.notes},
+            holdout_chance=explore * _HOLDOUT_SHARE,
+            held_out=held_out,
+            checkpoint=ranking.checkpoint,
+        )
+        embedder, vector = context.embedding.embedder.name, pack(encoding.vector)
+        time = to_micros(now())
+        _log(context, StoredRecall(result.id, time, 0, None, explore, task_key(task), task, embedder, vector, served))
+    return result
+
+
+def _top_cases(ranking: Ranking, k: int) -> list[Case]:
+    room = {True: count_setting("MEMORY_MAX_POS_EXAMPLES", k), False: count_setting("MEMORY_MAX_NEG_EXAMPLES", k)}
+    top: list[Case] = []
+    for case in ranking.cases:
+        if len(top) < k and room[side := worked(case.fields)]:
+            room[side] -= 1
+            top.append(record(case, stale=case.id in ranking.stale, blocked=False))
+    return top
+
+
+def _top_notes(context: Context, task: str, encoding: Encoding, count: int) -> list[Note]:
+    if not count:
+        return []
+    with context.read() as transaction:
+        blocked = {effect.id for effect in learning.blocks(transaction, "note")}
+    hits = search(context, task, count + min(len(blocked), 4 * count), Filters(), count=False)
+    return [hit.note for hit in hits if hit.note.id not in blocked][:count]
+
+
+def _log(context: Context, logged: StoredRecall) -> None:
+    shown = list(logged.served.versions)
+    with context.write() as transaction:
+        transaction.tick(0)  # A scope exists from its first tick.
+        recalls.insert(transaction, logged)
+        notes.add_retrievals(transaction, dict.fromkeys(shown, (1, logged.time)))
+        if int(logged.id, 16) % _PRUNE_EVERY == 0:
+            recalls.prune(transaction)

@@ -1,0 +1,45 @@
+"""The vectors of tasks and plans, as they are stored and as they are used."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from casenote.cases.fields import Plan, steps_of
+from casenote.context import Context
+from casenote.store.cases import StoredCase
+from casenote.store.index import Floats
+from casenote.store.index.vectors import unit_rows
+
+EMBEDDED_CHARS = 2_000
+
+
+def plan_text(plan: Plan) -> str:
+    return " ".join(steps_of(plan))[:EMBEDDED_CHARS] or "no plan"
+
+
+def embed_packed(context: Context, texts: Sequence[str]) -> dict[str, bytes]:
+    distinct = list(dict.fromkeys(texts))
+    packed = {}
+    for start in range(0, len(distinct), 256):  # An encoding also holds word vectors, which add up.
+        batch = distinct[start : start + 256]
+        packed.update(zip(batch, (pack(encoding.vector) for encoding in context.encode(batch)), strict=True))
+    return packed
+
+
+def pack(vector: Floats) -> bytes:
+    return np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-12))).astype(np.int8).tobytes()
+
+
+def unpack(packed: Sequence[bytes], dim: int) -> Floats:
+    """Unit rows."""
+    return unit_rows(np.frombuffer(b"".join(packed), np.int8).reshape(-1, dim))
+
+
+def case_features(vectors: Sequence[bytes], rewards: Sequence[float], dim: int) -> Floats:
+    """A row for each case: its task's vector, its plan's vector, and its reward around zero."""
+    both = unpack(vectors, dim).reshape(len(vectors), 2 * dim)
+    return np.column_stack([both, np.array(rewards, np.float32) - np.float32(0.5)])
+
+
+def features_of(cases: Sequence[StoredCase], dim: int) -> Floats:
+    return case_features([case.vectors for case in cases], [case.fields["reward"] for case in cases], dim)

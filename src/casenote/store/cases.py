@@ -1,0 +1,129 @@
+"""Rows of the cases table, and of their outcomes."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from casenote.errors import NotFoundError
+from casenote.store.database import Transaction
+from casenote.store.values import to_json
+
+_SELECT = "SELECT seq, id, created, fields, task_key, content_key, vectors FROM cases WHERE scope = ?"
+
+
+@dataclass(slots=True)
+class StoredCase:
+    """`fields` holds all that a revision can change, as JSON values. Those that are None are absent."""
+
+    seq: int
+    id: str
+    created: int
+    fields: dict[str, Any]
+    task_key: int = 0
+    content_key: int = 0
+    vectors: bytes = b""
+
+
+class Outcome(NamedTuple):
+    id: str
+    case_id: str
+    time: int
+    reward: float
+    wording: str | None
+
+
+def insert(transaction: Transaction, case: StoredCase) -> None:
+    transaction.insert("cases", {"seq": case.seq, "id": case.id, "created": case.created, **_columns(case)})
+
+
+def update(transaction: Transaction, case: StoredCase) -> None:
+    columns = _columns(case)
+    sql = f"UPDATE cases SET {' = ?, '.join(columns)} = ? WHERE scope = ? AND seq = ?"
+    transaction.run(sql, *columns.values(), transaction.scope, case.seq)
+
+
+def delete(transaction: Transaction, case: StoredCase) -> None:
+    scope = transaction.scope
+    transaction.run("DELETE FROM cases WHERE scope = ? AND seq = ?", scope, case.seq)
+    sql = "DELETE FROM outcomes WHERE scope = ? AND case_id = ? RETURNING wording"
+    transaction.erase(to_json(case.fields), *transaction.column(sql, scope, case.id))
+
+
+def get(transaction: Transaction, case_id: str) -> StoredCase:
+    if found := by_id(transaction, [case_id]):
+        return found[case_id]
+    raise NotFoundError(f"no case has the id {case_id!r} in scope {transaction.scope!r}")
+
+
+def by_id(transaction: Transaction, ids: list[str]) -> dict[str, StoredCase]:
+    return {case.id: case for case in _select(transaction, "AND id IN ?", ids)}
+
+
+def by_seq(transaction: Transaction, seqs: list[int]) -> list[StoredCase]:
+    return _select(transaction, "AND seq IN ?", seqs)
+
+
+def with_content(transaction: Transaction, content_key: int) -> StoredCase | None:
+    found = _select(transaction, "AND content_key = ?", content_key)
+    return min(found, key=lambda case: ("merged_into" in case.fields, case.seq), default=None)
+
+
+def seqs_with_task(transaction: Transaction, task_key: int, limit: int) -> list[int]:
+    """The latest first."""
+    sql = "SELECT seq FROM cases WHERE scope = ? AND task_key = ? ORDER BY seq DESC LIMIT ?"
+    return transaction.column(sql, transaction.scope, task_key, limit)
+
+
+def merged_into(transaction: Transaction, case_id: str) -> list[StoredCase]:
+    return _select(transaction, "AND merged_into = ?", case_id)
+
+
+def after(transaction: Transaction, seq: int, limit: int) -> list[StoredCase]:
+    """The next cases in the order they were added, merged ones included."""
+    return _select(transaction, "AND seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+
+def page(transaction: Transaction, limit: int, offset: int = 0) -> list[StoredCase]:
+    """Cases that were not merged away, the last added first."""
+    return _select(transaction, "AND merged_into IS NULL ORDER BY seq DESC LIMIT ? OFFSET ?", limit, offset)
+
+
+def count(transaction: Transaction) -> int:
+    sql = "SELECT count(*) FROM cases WHERE scope = ? AND merged_into IS NULL"
+    return int(transaction.value(sql, transaction.scope))
+
+
+def add_outcome(transaction: Transaction, outcome: Outcome) -> None:
+    transaction.insert("outcomes", outcome._asdict())
+
+
+def cases_of_outcomes(transaction: Transaction, outcome_ids: list[str]) -> Mapping[str, str]:
+    sql = "SELECT id, case_id FROM outcomes WHERE scope = ? AND id IN ?"
+    return dict(transaction.rows(sql, transaction.scope, outcome_ids))
+
+
+def outcomes(transaction: Transaction) -> list[Outcome]:
+    sql = f"SELECT {', '.join(Outcome._fields)} FROM outcomes WHERE scope = ? ORDER BY time, id"
+    return [Outcome(*row) for row in transaction.rows(sql, transaction.scope)]
+
+
+def forget_wordings(transaction: Transaction, case_id: str) -> None:
+    transaction.run("UPDATE outcomes SET wording = NULL WHERE scope = ? AND case_id = ?", transaction.scope, case_id)
+
+
+def _columns(case: StoredCase) -> dict[str, object]:
+    return {
+        "task_key": case.task_key,
+        "content_key": case.content_key,
+        "merged_into": case.fields.get("merged_into"),
+        "fields": to_json(case.fields),
+        "vectors": case.vectors,
+    }
+
+
+def _select(transaction: Transaction, condition: str, *arguments: object) -> list[StoredCase]:
+    rows = transaction.rows(f"{_SELECT} {condition}", transaction.scope, *arguments)
+    return [
+        StoredCase(seq, case_id, created, json.loads(fields), *rest) for seq, case_id, created, fields, *rest in rows
+    ]
