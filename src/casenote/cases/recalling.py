@@ -103,7 +103,8 @@ def _top_notes(context: Context, task: str, encoding: Encoding, count: int) -> l
         return []
     with context.read() as transaction:
         blocked = {effect.id for effect in learning.blocks(transaction, "note")}
-    hits = search(context, task, count + min(len(blocked), 4 * count), Filters(), count=False)
+    wanted = count + min(len(blocked), 4 * count)
+    hits = search(context, task, wanted, Filters(), count=False, encoding=encoding, relevant_only=True)
     return [hit.note for hit in hits if hit.note.id not in blocked][:count]
 
 

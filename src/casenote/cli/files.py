@@ -8,6 +8,7 @@ import click
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import progress_bar, report, say, shorten
 from casenote.formats import FORMATS
+from casenote.memory.files import EXPORT_FORMATS
 
 
 @click.command("import")
@@ -36,13 +37,14 @@ def import_files(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("file", default="-")
 @click.option("--all-scopes", is_flag=True, help="Export the whole store, hashed tokens included.")
+@click.option("--format", type=click.Choice(EXPORT_FORMATS), default="jsonl", help="Or one of Memento's shapes.")
 @json_option
 @store_options
-def export(file: str, all_scopes: bool, as_json: bool) -> None:
+def export(file: str, all_scopes: bool, format: str, as_json: bool) -> None:
     """Write everything in the scope as JSON Lines, to FILE or standard output."""
     memory = open_memory()
-    rows = memory.export(sys.stdout if file == "-" else file, all_scopes=all_scopes)
+    rows = memory.export(sys.stdout if file == "-" else file, all_scopes=all_scopes, format=format)
     if file != "-":
         report({"rows": rows, "file": file}, as_json, f"Wrote {rows:,} rows to {file}.")
-    if not all_scopes and (others := len(set(memory.scopes()) - {memory.scope})):
+    if not all_scopes and format == "jsonl" and (others := len(set(memory.scopes()) - {memory.scope})):
         say(f"Exported scope {memory.scope!r} only; --all-scopes adds the other {others:,}.", err=True)

@@ -7,6 +7,7 @@ import click
 
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import report
+from casenote.records.cases import Case
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
 
@@ -16,9 +17,18 @@ from casenote.records.plain import to_plain
 @json_option
 @store_options
 def show(id: str, as_json: bool) -> None:
-    """Print a note in full."""
-    note = open_memory().get(id)
-    report(note, as_json, _note_lines(note))
+    """Print a note or a case in full."""
+    item = open_memory().get(id)
+    report(item, as_json, _case_lines(item) if isinstance(item, Case) else _note_lines(item))
+
+
+def _case_lines(case: Case) -> Iterator[str]:
+    yield case.task
+    yield from (f"  {number}. {step}" for number, step in enumerate(case.plan, 1))
+    yield ""
+    for name, value in to_plain(case).items():
+        if name in ("reward", "worked") or (value and name not in ("task", "plan")):
+            yield f"{name}: {', '.join(value) if isinstance(value, list) else value}"
 
 
 def _note_lines(note: Note) -> Iterator[str]:

@@ -14,6 +14,8 @@ from casenote.records.imports import ImportReport
 from casenote.store import notes
 from casenote.store.filters import Filters
 
+EXPORT_FORMATS = ("jsonl", "memento-memory", "memento-memo", "memento-training")
+
 PathLike = str | os.PathLike[str]
 
 
@@ -67,13 +69,24 @@ class FileMethods(MemoryBase):
         read = Counter(row.type for rows in files for row in rows if row.type != "export")
         return ImportReport(dict(read), self._notes_in(scopes) - before, scopes)
 
-    def export(self, target: PathLike | TextIO, *, all_scopes: bool = False) -> int:
-        """Write this scope, or the whole store, as JSON Lines to a path or a text stream. Returns the row count."""
-        from casenote.transfer.exporting import export_rows
+    def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
+        """Write this scope, or the whole store, as JSON Lines to a path or a text stream. Returns the row count.
 
+        The other formats are the shapes of Memento's files, and hold only cases or training rows.
+        """
+        from casenote.transfer.exporting import export_rows
+        from casenote.transfer.memento_rows import memento_rows
+
+        if format not in EXPORT_FORMATS:
+            raise InputError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r:.40}")
+        if all_scopes and format != "jsonl":
+            raise InputError("Memento's files have no scopes; export one scope at a time")
         self._context.retrievals.save()
         scopes = self.scopes() if all_scopes else [self.scope]
-        rows = export_rows(self._context.database, scopes, with_tokens=all_scopes)
+        if format == "jsonl":
+            rows = export_rows(self._context.database, scopes, with_tokens=all_scopes)
+        else:
+            rows = memento_rows(self._context, format)
         if not isinstance(target, str | os.PathLike):
             return _write_lines(rows, target)
         path = Path(target).expanduser().resolve()

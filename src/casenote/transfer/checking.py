@@ -1,5 +1,6 @@
 """Check a file's rows and sort them by scope, before anything is written."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,15 +16,18 @@ from casenote.limits import (
     check_share,
 )
 from casenote.notes.drafts import Draft, check_fields, make_draft
+from casenote.records.learning import TrainReport
 from casenote.records.notes import Link
 from casenote.records.rows import Row
 from casenote.store.migrations import refuse_newer
 from casenote.store.notes import StoredNote
 from casenote.store.passages import Shelf
+from casenote.store.recalls import Served
 from casenote.store.revisions import StoredRevision
 from casenote.store.values import to_micros
 from casenote.times import parse_time
 from casenote.transfer import plain_tables
+from casenote.transfer.case_rows import CaseLoad, check_example
 
 _BOOKKEEPING = ("derived", "retired", "retrieval_count", "last_accessed", "created")
 
@@ -34,6 +38,7 @@ class Load:
 
     drafts: list[Draft] = field(default_factory=list)
     restored: list[StoredNote] = field(default_factory=list)
+    cases: CaseLoad = field(default_factory=CaseLoad)
     links: list[tuple[str, Link]] = field(default_factory=list)
     revisions: list[StoredRevision] = field(default_factory=list)
     plain_rows: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
@@ -41,7 +46,7 @@ class Load:
     @property
     def size(self) -> int:
         """How many items need embedding, which is where the time goes."""
-        return len(self.drafts) + len(self.restored)
+        return len(self.drafts) + len(self.restored) + len(self.cases.tries) + len(self.cases.restored)
 
 
 def check_rows(rows: Sequence[Row], scope: str, *, scope_was_named: bool) -> dict[str, Load]:
@@ -70,14 +75,33 @@ def _add_row(load: Load, row: Row) -> None:
         outgoing = fields.pop("links", ())
         load.drafts.append(make_draft(fields))
         load.links += [_link({**check_json_object(link, "a link"), "source": fields.get("id")}) for link in outgoing]
+    elif row.type == "case":
+        load.cases.add_case(fields)
+    elif row.type == "example" and "fields" not in fields:
+        load.cases.add_example(fields)
     elif row.type == "link":
         load.links.append(_link(fields))
     elif row.type == "revision":
         load.revisions.append(_revision(fields))
     elif row.type in plain_tables.tables_by_type():
         load.plain_rows.append((row.type, plain_tables.check_row(row.type, fields)))
+        _check_json_columns(row.type, fields)
     else:
         raise InputError(f"unknown type of row {row.type!r:.40}")
+
+
+def _check_json_columns(row_type: str, fields: Mapping[str, Any]) -> None:
+    """A row that cannot be read back would break every later report."""
+    try:
+        if row_type == "example":
+            check_example(json.loads(fields["fields"]))
+        elif row_type == "recall":
+            served = Served(**json.loads(fields["served"]))
+            check_json_object(served.notes | served.cases | served.versions, "what a recall served")
+        elif row_type == "checkpoint":
+            TrainReport(**json.loads(fields["report"]))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"this is not a {row_type} as export writes it ({error})") from None
 
 
 def _restored_note(fields: dict[str, Any]) -> StoredNote:

@@ -11,6 +11,7 @@ from casenote.store.migrations import FORMAT
 from casenote.store.notes import StoredNote
 from casenote.store.values import from_micros
 from casenote.transfer import plain_tables
+from casenote.transfer.case_rows import all_cases, case_row
 
 _NOTES_PER_READ = 1_000
 
@@ -28,6 +29,8 @@ def export_rows(database: Database, scopes: list[str], *, with_tokens: bool) -> 
 def _scope_rows(transaction: Transaction) -> Iterator[tuple[str, dict[str, Any]]]:
     for note in _all_notes(transaction):
         yield "note", _note_row(note)
+    for case in all_cases(transaction):
+        yield "case", case_row(case)
     for source, link in links.of_scope(transaction):
         fields = {"target": link.target, "kind": link.kind, "reason": link.reason, "strength": link.strength}
         yield "link", {"source": source, **fields}

@@ -7,12 +7,13 @@ from casenote.context import Context
 from casenote.notes.adding import add_notes, batches
 from casenote.notes.drafts import OWN_FIELDS
 from casenote.notes.editing import Editor, edit
-from casenote.store import links, notes, revisions
+from casenote.store import cases, links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.passages import Shelf
 from casenote.store.revisions import Origin
 from casenote.transfer import plain_tables
+from casenote.transfer.case_rows import write_cases
 from casenote.transfer.checking import Load
 
 _RESTORED_FIELDS = (*OWN_FIELDS, "derived", "retired")
@@ -23,6 +24,7 @@ def write_load(context: Context, load: Load, progress: Callable[[int], object]) 
     for batch in batches(load.restored, lambda note: len(note.text)):
         edit(context, partial(_restore_notes, batch, not load.links))
         progress(len(batch))
+    write_cases(context, load.cases, progress)
     with context.write() as transaction:
         _restore_the_rest(transaction, load)
 
@@ -44,8 +46,9 @@ def _restore_the_rest(transaction: Transaction, load: Load) -> None:
         transaction,
         ((s, link) for s, link in load.links if s != link.target and stored.keys() >= {s, link.target}),
     )
+    stored_cases = cases.by_id(transaction, list({revision.item_id for revision in load.revisions}))
     for revision in load.revisions:
-        if revision.shelf is not Shelf.NOTES or revision.item_id in stored:
+        if revision.item_id in (stored if revision.shelf is Shelf.NOTES else stored_cases):
             revisions.insert(transaction, revision)
     tables = plain_tables.tables_by_type()
     for row_type, row in load.plain_rows:
