@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from casenote.notes.names import Names
 from casenote.records.notes import Link
+from casenote.search.names import Names
 from casenote.store import labels, links, notes
 from casenote.store.database import Transaction
 from casenote.store.index import Floats

@@ -9,6 +9,7 @@ import numpy as np
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.search.dates import calendar_terms
+from casenote.search.names import subject_terms
 from casenote.search.splitting import split
 from casenote.search.terms import as_array, text_terms
 from casenote.search.traits import address_terms, traits_of
@@ -58,6 +59,7 @@ def _passage(document: Document, text: str, encodings: dict[str, Encoding], *, f
     terms += text_terms(document.author or "")
     terms += calendar_terms(document.time)
     terms += address_terms(text)
+    terms += subject_terms(text) if first else []
     return Passage(
         author=document.author,
         thread=digest(document.thread) | 1 if document.thread else 0,

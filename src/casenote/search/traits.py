@@ -2,15 +2,17 @@
 
 import re
 
+import numpy as np
+from numpy.typing import NDArray
+
 from casenote.search.english import MONTHS, WEEKDAYS
 from casenote.search.terms import fold, term_of
 
 TELLS_TIME = 1
 ASKS = 2
 FIRST_PERSON = 4
-SECOND_PERSON = 8
-HAS_NAME = 16
-HAS_NUMBER = 32
+HAS_NAME = 8
+HAS_NUMBER = 16
 
 _CALENDAR_WORDS = "|".join(word for word in (*MONTHS, *WEEKDAYS) if word != "may")
 _PATTERNS = {
@@ -22,7 +24,6 @@ _PATTERNS = {
     ),
     ASKS: re.compile(r"[?？]"),
     FIRST_PERSON: re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE),
-    SECOND_PERSON: re.compile(r"\b(?:you|your|u|ur)\b", re.IGNORECASE),
     HAS_NAME: re.compile(r"(?<!hey)(?<!anks)(?<=[a-z]) [\"“']?[A-Z][a-z]"),
     HAS_NUMBER: re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice)\b", re.IGNORECASE),
 }
@@ -34,6 +35,10 @@ _ADDRESSED = re.compile(
 
 def traits_of(text: str) -> int:
     return sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(text))
+
+
+def has_trait(traits: NDArray[np.int64], trait: int) -> NDArray[np.float32]:
+    return (traits & trait > 0).astype(np.float32)
 
 
 def address_terms(text: str) -> list[int]:

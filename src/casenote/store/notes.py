@@ -145,12 +145,17 @@ def record(note: StoredNote, note_links: Sequence[Link]) -> Note:
         expires=datetime.fromisoformat(expires) if (expires := field("expires")) else None,
         derived=derived,
         links=tuple(note_links),
-        superseded_by=next((link.target for link in note_links if link.incoming and link.kind == SUPERSEDES), None),
+        superseded_by=successor(note_links),
         retired=field("retired", False),
         retrieval_count=note.retrieval_count,
         last_accessed=None if note.last_accessed is None else from_micros(note.last_accessed),
         created=from_micros(note.created),
     )
+
+
+def successor(note_links: Sequence[Link]) -> str | None:
+    """The id of the note that supersedes the one with these links."""
+    return next((link.target for link in note_links if link.incoming and link.kind == SUPERSEDES), None)
 
 
 def _columns(note: StoredNote) -> tuple[int, int, str, str]:

@@ -1,12 +1,14 @@
 """The names in a text: runs of capitalised words, and identifiers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from casenote.search.english import BASE_FORMS, MONTHS, STOP_WORDS, WEEKDAYS
-from casenote.search.terms import fold
+from casenote.search.terms import fold, term_of, words
 
 _READ_CHARS = 20_000
+_SUBJECT_CHARS = 120
 _MOST_NAMES = 60
 _MOST_TITLE_CHARS = 100
 _TOKEN = re.compile(r"\w+(?:[-'’]\w+)*|\n|[^\w\s]")
@@ -36,6 +38,16 @@ def find_names(text: str) -> Names:
         if head is None and found and start == 0 and "".join(tokens[end : end + 1]) in _DEFINING:
             head = found[0]
     return Names(tuple(dict.fromkeys([head, *names] if head else names))[:_MOST_NAMES], head)
+
+
+def subject_term(subject_words: Sequence[str]) -> int:
+    """The index term of a note that is about the name with these words."""
+    return term_of("^" + " ".join(subject_words))
+
+
+def subject_terms(text: str) -> list[int]:
+    head = find_names(text[:_SUBJECT_CHARS]).head
+    return [subject_term(words(head))] if head else []
 
 
 def _title(text: str) -> str | None:
@@ -94,8 +106,8 @@ def _is_subject(word: str, following: str) -> bool:
 
 
 def _key(tokens: list[str]) -> str | None:
-    words = [fold(token) for token in tokens]
-    while words and re.split("['’]", words[0])[0] in STOP_WORDS:
-        words.pop(0)
-    key = _POSSESSIVE.sub("", " ".join(words))
+    parts = [fold(token) for token in tokens]
+    while parts and parts[0].partition("'")[0] in STOP_WORDS:
+        parts.pop(0)
+    key = _POSSESSIVE.sub("", " ".join(parts))
     return key if len(key) > 2 and key not in _CALENDAR else None

@@ -1,0 +1,66 @@
+"""A bounded set of passages worth ranking: near vectors, matching terms, and their neighbours in threads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casenote.search.query import Query
+from casenote.search.terms import as_array, fold, word_terms
+from casenote.store.index import Floats, Ids, Index, Terms
+from casenote.store.passages import PART_BITS
+
+BY_VECTOR = 30
+BY_TERMS = 30
+REACH = 2
+_MOST_PASSAGES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class WeighedQuery:
+    """A query, with what this scope's statistics say of its terms and words."""
+
+    query: Query
+    terms: Terms
+    rarity: Floats  # of each term; 0 for one that no passage holds
+    word_rarity: Floats  # of each of the query's `word_places`
+    mean_terms: float
+
+
+def find_candidates(index: Index, query: Query, k: int) -> tuple[WeighedQuery, Ids]:
+    terms = as_array([*query.terms, *dict.fromkeys(term for period in query.periods for term in period.terms())])
+    statistics = index.statistics(terms)
+    holders = statistics.holders
+    rarity = np.log1p((statistics.passages - holders + 0.5) / (holders + 0.5)).astype(np.float32)
+    own = len(query.terms)
+    by_term = dict(zip(query.terms, rarity[:own].tolist(), strict=True))
+    words = (fold(query.encoding.words[place]) for place in query.word_places)
+    word_rarity = np.array([by_term.get((word_terms(word) or (0,))[0], 1.0) for word in words], np.float32)
+    weighed = WeighedQuery(query, terms[:own], (rarity * (holders > 0))[:own], word_rarity, statistics.mean_terms)
+    vector = query.encoding.vector + focus(query, word_rarity)
+    vector /= max(float(np.linalg.norm(vector)), 1e-9)
+    near = _nearest(index, vector, k)
+    matching = index.matching(terms[holders > 0], rarity[holders > 0], max(BY_TERMS, k))
+    return weighed, np.concatenate([near, matching])
+
+
+def focus(query: Query, word_weights: Floats) -> Floats:
+    """The query's vector with its rare words stressed."""
+    if query.encoding.word_vectors is None or not word_weights.any():
+        return query.encoding.vector
+    vectors = query.encoding.word_vectors[query.word_places]
+    vector: Floats = (word_weights / np.linalg.norm(vectors, axis=1)) @ vectors
+    return vector / np.linalg.norm(vector)
+
+
+def _nearest(index: Index, vector: Floats, k: int) -> Ids:
+    """The nearest passages, from at least `k` notes if there are that many."""
+    count = max(BY_VECTOR, k)
+    near, _ = index.nearest(vector, count)
+    # One long note can fill the list with its own passages.
+    while len(near) == count < _MOST_PASSAGES and len(set((near >> PART_BITS).tolist())) < k:
+        count *= 4
+        near, _ = index.nearest(vector, count)
+    if count > max(BY_VECTOR, k):
+        _, firsts = np.unique(near >> PART_BITS, return_index=True)
+        near = np.concatenate([near[:BY_VECTOR], near[np.sort(firsts)[:k]]])
+    return near
