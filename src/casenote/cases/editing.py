@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from casenote.cases.fields import content_key, task_key
-from casenote.cases.vectors import EMBEDDED_CHARS, embed_packed, plan_text
+from casenote.cases.vectors import embed_packed, embedded_texts
 from casenote.context import Context
 from casenote.search.indexing import Document, build_passages
 from casenote.store import cases, passages, revisions
@@ -51,7 +51,7 @@ class CaseEditor:
 
     def require(self, all_fields: Iterable[Mapping[str, Any]]) -> list[_Embedded]:
         """Ask at once for the vectors of many cases, so that the work is repeated only once."""
-        texts = [_texts(fields) for fields in all_fields]
+        texts = [embedded_texts(fields) for fields in all_fields]
         if wanted := [pair for pair in dict.fromkeys(texts) if pair not in self._embedded]:
             raise _NeedsVectors(wanted)
         if texts:
@@ -109,10 +109,6 @@ def reindex_cases(context: Context, progress: Callable[[int], object]) -> None:
     while done := edit_cases(context, next_batch):
         seq = done[-1].seq
         progress(len(done))
-
-
-def _texts(fields: Mapping[str, Any]) -> _Texts:
-    return fields["task"][:EMBEDDED_CHARS], plan_text(fields["plan"])
 
 
 def _embed(context: Context, wanted: list[_Texts]) -> dict[_Texts, _Embedded]:

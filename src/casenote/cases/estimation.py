@@ -15,6 +15,7 @@ Z_95 = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 _LEAST_PER_ARM = 10
 _RIDGE = 2.0
+_FOLDED_DIMENSIONS = 48
 _TYPICAL_LIFT = 0.2  # the size of effect at which the bound for repeated looks is tightest
 
 
@@ -30,11 +31,17 @@ def expected_rewards(vectors: Numbers, rewards: Numbers) -> Numbers:
 
     Leaving its own outcome out keeps the value independent of what was withheld from it.
     """
-    centred = vectors - vectors.mean(axis=0)
+    # This runs inside feedback. A few dimensions tell kinds of task apart, and einsum, unlike BLAS, does not
+    # wait for a second core on a busy machine.
+    padded = np.pad(vectors, ((0, 0), (0, -vectors.shape[1] % _FOLDED_DIMENSIONS)))
+    folded = padded.reshape(len(vectors), -1, _FOLDED_DIMENSIONS).sum(axis=1)
+    centred = folded - folded.mean(axis=0)
     deviations = rewards - rewards.mean()
-    solved = centred @ np.linalg.inv(centred.T @ centred + _RIDGE * np.eye(centred.shape[1], dtype=centred.dtype))
+    gram = np.einsum("ij,ik->jk", centred, centred) + _RIDGE * np.eye(_FOLDED_DIMENSIONS)
+    solved = np.einsum("ij,jk->ik", centred, np.linalg.inv(gram).astype(centred.dtype))
     leverage = np.einsum("ij,ij->i", solved, centred)
-    expected: Numbers = (solved @ (centred.T @ deviations) - leverage * deviations) / (1 - leverage)
+    fitted = np.einsum("ij,j->i", solved, np.einsum("ij,i->j", centred, deviations))
+    expected: Numbers = (fitted - leverage * deviations) / (1 - leverage)
     return expected
 
 

@@ -101,5 +101,6 @@ def _solve(apply: Callable[[Floats], Floats], target: Floats) -> Floats:
         solution += step * direction
         residual -= step * applied
         size, previous = residual @ residual, size
-        direction = residual + size / previous * direction
+        direction *= size / previous
+        direction += residual
     return solution

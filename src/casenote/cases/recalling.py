@@ -29,7 +29,7 @@ _CONSIDERED = 12
 _HOLDOUT_SHARE = 1 / 3  # of `explore`
 _PRUNE_EVERY = 64  # recalls, on average
 # Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
-_CHANCE = random.SystemRandom()
+CHANCE = random.SystemRandom()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class RecallOptions:
     trained: bool = True
     same_task: bool = True
     log: bool = True
-    chance: random.Random = _CHANCE
+    chance: random.Random = CHANCE
 
 
 def recall(context: Context, task: str, options: RecallOptions) -> Recall:

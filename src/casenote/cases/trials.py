@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from casenote.cases.fields import content_key, task_key
-from casenote.cases.vectors import EMBEDDED_CHARS, case_features, embed_packed, plan_text, unpack
+from casenote.cases.vectors import case_features, embed_packed, embedded_texts, unpack
 from casenote.context import Context
 from casenote.store import cases, recalls
+from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
 from casenote.store.index import Floats
+from casenote.store.recalls import Example, StoredRecall
 
 _MOST_RECALLS = 5_000
 _MOST_EXAMPLES = 20_000
@@ -40,52 +42,40 @@ class Trials:
 
 
 def gather(context: Context) -> Trials:
-    embedder = context.embedding.embedder
+    dim = context.embedding.embedder.dim
     with context.read() as transaction:
         context.embedding.verify(transaction)
         logged = [one for one in recalls.judged(transaction, _MOST_RECALLS) if one.task and one.served.cases]
         ids = {case_id for one in logged for case_id in (*one.served.cases, *one.served.considered)}
-        stored = cases.by_id(transaction, sorted(ids))
+        stored = sorted(cases.by_id(transaction, list(ids)).values(), key=lambda case: case.seq)
         examples = recalls.examples(transaction, _MOST_EXAMPLES)
-        keys = [content_key(row["task"], row["plan"]) for _, row in examples]
-        banked = {key: case.vectors for key in set(keys) if (case := cases.with_content(transaction, key))}
+        identities = [(content_key(one.fields["task"], one.fields["plan"]), one.fields["reward"]) for one in examples]
+        quoted = {identity: one.fields for identity, one in zip(identities, examples, strict=True)}
+        twins = [cases.with_content(transaction, key) for key, _ in quoted]
 
-    # Only texts that have no stored vector are embedded.
-    known = {one.task: one.vector for one in logged if (one.embedder, len(one.vector)) == (embedder.name, embedder.dim)}
-    asked = [*(one.task for one in logged), *(row["query"] for _, row in examples)]
-    unbanked = [text for key, (_, row) in zip(keys, examples, strict=True) if key not in banked for text in _texts(row)]
-    known |= embed_packed(context, [text for text in (*asked, *unbanked) if text not in known])
+    vectors = _query_vectors(context, logged, examples)
+    texts = {task_key(text): text for text in vectors}
+    numbers = {key: number for number, key in enumerate(texts)}
+    queries = {text: numbers[task_key(text)] for text in vectors}
 
-    texts = {task_key(text): text for text in asked}
-    queries = {key: place for place, key in enumerate(texts)}
-    places: dict[object, int] = {
-        case_id: place for place, case_id in enumerate(sorted(stored, key=lambda id: stored[id].seq))
-    }
-    described = [(stored[str(case_id)].vectors, stored[str(case_id)].fields["reward"]) for case_id in places]
-    trials = []
-    for one in logged:
-        chosen = {places[case_id]: shown for case_id, shown in one.served.cases.items() if case_id in places}
-        if chosen and not one.served.held_out and one.reward is not None:
-            draws = {case: shown - (1 - one.explore) for case, shown in chosen.items() if 0 < one.explore < 1}
-            considered = list({*chosen, *(places[other] for other in one.served.considered if other in places)})
-            shown = [case for case, was_shown in chosen.items() if was_shown]
-            if shown or draws:
-                trials.append(Trial(queries[task_key(one.task)], shown, draws, considered, one.reward, one.judged))
-    for key, (time, row) in zip(keys, examples, strict=True):
-        case = places.setdefault((key, row["reward"]), len(places))
-        if case == len(described):
-            described.append((banked.get(key) or b"".join(known[text] for text in _texts(row)), row["reward"]))
-        trials.append(Trial(queries[task_key(row["query"])], [case], {}, [case], row["outcome"], time))
-    return Trials(
-        trials,
-        unpack([known[text] for text in texts.values()], embedder.dim),
-        case_features([vectors for vectors, _ in described], [reward for _, reward in described], embedder.dim),
+    places = {case.id: place for place, case in enumerate(stored)}
+    trials = [trial for one in logged if (trial := _recall_trial(one, queries[one.task], places))]
+    quoted_places = {identity: place for place, identity in enumerate(quoted, len(stored))}
+    for identity, one in zip(identities, examples, strict=True):
+        own = [quoted_places[identity]]
+        trials.append(Trial(queries[one.fields["query"]], own, {}, own, one.fields["outcome"], one.time))
+
+    features = case_features(
+        [*(case.vectors for case in stored), *_quoted_vectors(context, list(quoted.values()), twins)],
+        [*(case.fields["reward"] for case in stored), *(reward for _, reward in quoted)],
+        dim,
     )
+    return Trials(trials, unpack([vectors[text] for text in texts.values()], dim), features)
 
 
 def training_rows(transaction: Transaction) -> Iterator[dict[str, Any]]:
     """The imported rows, then one for each case that a judged recall showed."""
-    yield from (row for _, row in recalls.examples(transaction, np.iinfo(np.int64).max))
+    yield from (one.fields for one in recalls.examples(transaction, np.iinfo(np.int64).max))
     logged = [one for one in recalls.judged(transaction, recalls.MOST_JUDGED) if one.task]
     stored = cases.by_id(transaction, list({case_id for one in logged for case_id in one.served.cases}))
     for one in logged:
@@ -94,5 +84,35 @@ def training_rows(transaction: Transaction) -> Iterator[dict[str, Any]]:
                 yield {**stored[case_id].fields, "query": one.task, "outcome": one.reward}
 
 
-def _texts(row: dict[str, Any]) -> tuple[str, str]:
-    return row["task"][:EMBEDDED_CHARS], plan_text(row["plan"])
+def _recall_trial(logged: StoredRecall, query: int, places: dict[str, int]) -> Trial | None:
+    served = logged.served
+    chosen = {places[case_id]: shown for case_id, shown in served.cases.items() if case_id in places}
+    draws = {case: shown - (1 - logged.explore) for case, shown in chosen.items() if 0 < logged.explore < 1}
+    shown = [case for case, was_shown in chosen.items() if was_shown]
+    if served.held_out or logged.reward is None or not (shown or draws):
+        return None
+    considered = list({*chosen, *(places[other] for other in served.considered if other in places)})
+    return Trial(query, shown, draws, considered, logged.reward, logged.judged)
+
+
+def _query_vectors(context: Context, logged: list[StoredRecall], examples: list[Example]) -> dict[str, bytes]:
+    """By text. Only queries that have no stored vector from this embedder are embedded."""
+    name, dim = context.embedding.embedder.name, context.embedding.embedder.dim
+    rows = [(one.task, one.embedder, one.vector) for one in logged]
+    rows += [(one.fields["query"], one.embedder, one.vector) for one in examples]
+    known = {text: vector for text, embedder, vector in rows if embedder == name and len(vector) == dim}
+    fresh = embed_packed(context, [text for text, _, _ in rows if text not in known])
+    # One row of each query is enough to hold its vector.
+    if holders := {one.fields["query"]: one.id for one in examples if one.fields["query"] in fresh}:
+        with context.write() as transaction:
+            recalls.cache_example_vectors(transaction, name, {id: fresh[query] for query, id in holders.items()})
+    return {text: known.get(text) or fresh[text] for text, _, _ in rows}
+
+
+def _quoted_vectors(context: Context, quoted: list[dict[str, Any]], twins: list[StoredCase | None]) -> list[bytes]:
+    """The vectors of the cases that training rows quote. Those with a twin in the bank have them already."""
+    texts = [embedded_texts(fields) for fields in quoted]
+    fresh = embed_packed(context, [text for pair, twin in zip(texts, twins, strict=True) if not twin for text in pair])
+    return [
+        twin.vectors if twin else fresh[task] + fresh[plan] for (task, plan), twin in zip(texts, twins, strict=True)
+    ]

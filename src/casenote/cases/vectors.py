@@ -1,25 +1,27 @@
 """The vectors of tasks and plans, as they are stored and as they are used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from casenote.cases.fields import Plan, steps_of
+from casenote.cases.fields import steps_of
 from casenote.context import Context
 from casenote.store.cases import StoredCase
 from casenote.store.index import Floats
 from casenote.store.index.vectors import unit_rows
 
-EMBEDDED_CHARS = 2_000
+_EMBEDDED_CHARS = 2_000
 
 
-def plan_text(plan: Plan) -> str:
-    return " ".join(steps_of(plan))[:EMBEDDED_CHARS] or "no plan"
+def embedded_texts(fields: Mapping[str, Any]) -> tuple[str, str]:
+    """What is embedded of a case's task and of its plan."""
+    return fields["task"].strip()[:_EMBEDDED_CHARS], " ".join(steps_of(fields["plan"]))[:_EMBEDDED_CHARS] or "no plan"
 
 
 def embed_packed(context: Context, texts: Sequence[str]) -> dict[str, bytes]:
     distinct = list(dict.fromkeys(texts))
-    packed = {}
+    packed: dict[str, bytes] = {}
     for start in range(0, len(distinct), 256):  # An encoding also holds word vectors, which add up.
         batch = distinct[start : start + 256]
         packed.update(zip(batch, (pack(encoding.vector) for encoding in context.encode(batch)), strict=True))
@@ -27,7 +29,7 @@ def embed_packed(context: Context, texts: Sequence[str]) -> dict[str, bytes]:
 
 
 def pack(vector: Floats) -> bytes:
-    return np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-12))).astype(np.int8).tobytes()
+    return bytes(np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-12))).astype(np.int8))
 
 
 def unpack(packed: Sequence[bytes], dim: int) -> Floats:

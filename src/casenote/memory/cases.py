@@ -1,6 +1,7 @@
 """Memory's methods for cases."""
 
 import builtins
+import random
 from collections.abc import Iterable, Sequence
 
 from casenote.cases import checkpoints, impact, reading, training
@@ -8,7 +9,7 @@ from casenote.cases.adding import Try, add_tries, note_versions
 from casenote.cases.editing import CaseEditor, edit_cases
 from casenote.cases.feedback import give_feedback
 from casenote.cases.fields import check_fields
-from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
+from casenote.cases.recalling import CHANCE, DEFAULT_BUDGET, RecallOptions, recall
 from casenote.limits import check_count, check_name, check_names
 from casenote.memory.notes import NoteMethods, check_page
 from casenote.records.cases import Case, Recall
@@ -17,6 +18,8 @@ from casenote.store import cases
 
 
 class CaseMethods(NoteMethods):
+    _chance: random.Random = CHANCE
+
     def add_case(
         self,
         task: str,
@@ -51,7 +54,7 @@ class CaseMethods(NoteMethods):
 
         Each memory is withheld with probability `explore`, so that `impact` can tell what it adds.
         """
-        return recall(self._context, task, RecallOptions(k, explore, budget))
+        return recall(self._context, task, RecallOptions(k, explore, budget, chance=self._chance))
 
     def feedback(
         self, recall_id: str, reward: float, plan: str | Sequence[str] | None = None, lesson: str | None = None

@@ -27,6 +27,14 @@ class Served(NamedTuple):
     checkpoint: str | None
 
 
+class Example(NamedTuple):
+    id: str
+    time: int
+    embedder: str
+    vector: bytes
+    fields: dict[str, Any]
+
+
 @dataclass(slots=True)
 class StoredRecall:
     id: str
@@ -100,13 +108,22 @@ def prune(transaction: Transaction) -> None:
 
 
 def add_example(transaction: Transaction, row: dict[str, Any]) -> None:
-    transaction.insert("examples", {**row, "fields": to_json(row["fields"])}, if_new=True)
+    unembedded = {"fields": to_json(row["fields"]), "embedder": "", "vector": b""}
+    transaction.insert("examples", row | unembedded, if_new=True)
 
 
-def examples(transaction: Transaction, limit: int) -> list[tuple[int, dict[str, Any]]]:
-    """The latest rows and when they were imported, oldest first."""
-    sql = "SELECT time, fields FROM examples WHERE scope = ? ORDER BY time DESC, id LIMIT ?"
-    return [(time, json.loads(fields)) for time, fields in transaction.rows(sql, transaction.scope, limit)[::-1]]
+def examples(transaction: Transaction, limit: int) -> list[Example]:
+    """The latest rows, oldest first."""
+    sql = "SELECT id, time, embedder, vector, fields FROM examples WHERE scope = ? ORDER BY time DESC, id LIMIT ?"
+    rows = transaction.rows(sql, transaction.scope, limit)[::-1]
+    return [Example(id, time, embedder, vector, json.loads(fields)) for id, time, embedder, vector, fields in rows]
+
+
+def cache_example_vectors(transaction: Transaction, embedder: str, vectors: dict[str, bytes]) -> None:
+    transaction.run_many(
+        "UPDATE examples SET embedder = ?, vector = ? WHERE scope = ? AND id = ?",
+        ((embedder, vector, transaction.scope, example_id) for example_id, vector in vectors.items()),
+    )
 
 
 def forget(transaction: Transaction, task_keys: list[int], content_keys: list[int]) -> None:

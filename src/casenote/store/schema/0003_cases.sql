@@ -48,6 +48,7 @@ CREATE TABLE recalls (
 CREATE INDEX recalls_by_time ON recalls (scope, judged, time);
 
 -- Imported training rows. `fields` is JSON: query, task, plan, reward and outcome.
+-- `vector` is the query's, by `embedder`, from the first training on.
 CREATE TABLE examples (
     scope TEXT NOT NULL,
     id TEXT NOT NULL,
@@ -56,6 +57,8 @@ CREATE TABLE examples (
     task_key BIGINT NOT NULL,
     content_key BIGINT NOT NULL,
     fields TEXT NOT NULL,
+    embedder TEXT NOT NULL,
+    vector BYTES NOT NULL,
     PRIMARY KEY (scope, id)
 );
 
