@@ -98,7 +98,7 @@ def _open_existing() -> Memory:
         raise InputError(f"there is no store at {location}")
     with closing(open_database(location)) as database:
         stamp = _stamp(database)
-    return Memory(location, embedder=stamp and _Named(stamp.name, stamp.dim))
+    return Memory(location, embedder=_Named(stamp.name, stamp.dim) if stamp else None)
 
 
 @dataclass(frozen=True)
@@ -126,26 +126,17 @@ def _reembed(embedder: str) -> int:
 
 
 def _rebuild(database: Database, stamp: Stamp | None) -> None:
-    database.rebuild()
-    for scope in _scopes(database):
-        with database.write(scope) as transaction:
-            integrity.remove_strays(transaction)
+    integrity.repair(database)
     if stamp and not stamp.loadable:
         raise EmbedderError(f"{stamp.name!r} is a program's own embedder; finish with Memory.reembed() in that program")
     if stamp:
         _reembed(stamp.name)
 
 
-def _scopes(database: Database) -> list[str]:
-    with database.read(WHOLE_STORE) as transaction:
-        return scopes.names(transaction)
-
-
 def _check_store(database: Database) -> list[_Check]:
-    names, faults = _scopes(database), database.check()
-    for scope in names:
-        with database.read(scope) as transaction:
-            faults += integrity.faults(transaction)
+    faults = integrity.check(database)
+    with database.read(WHOLE_STORE) as transaction:
+        names = scopes.names(transaction)
     store = _Check("store", True, f"{database.name}, format {FORMAT}, {len(names):,} scope{'s' * (len(names) != 1)}")
     try:
         with database.write(WHOLE_STORE) as transaction:

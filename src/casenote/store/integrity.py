@@ -1,7 +1,7 @@
-"""Find, and clear away, rows of one scope that disagree with each other."""
+"""Find, and clear away, rows that disagree with each other."""
 
-from casenote.store import embedder_stamp, passages
-from casenote.store.database import Transaction
+from casenote.store import embedder_stamp, passages, scopes
+from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.passages import PART_BITS, Shelf
 
 _ON_SHELF = f"shelf = {Shelf.NOTES:d}"
@@ -22,7 +22,29 @@ _UNINDEXED = (
 _UNLABELLED = "NOT EXISTS (SELECT 1 FROM labels WHERE labels.scope = notes.scope AND labels.seq = notes.seq)"
 
 
-def faults(transaction: Transaction) -> list[str]:
+def check(database: Database) -> list[str]:
+    """One line for each fault."""
+    faults = database.check()
+    for scope in _scopes(database):
+        with database.read(scope) as transaction:
+            faults += _faults(transaction)
+    return faults
+
+
+def repair(database: Database) -> None:
+    """Mend all that needs no embedder. Missing passages and labels come back with a re-embedding."""
+    database.rebuild()
+    for scope in _scopes(database):
+        with database.write(scope) as transaction:
+            _remove_strays(transaction)
+
+
+def _scopes(database: Database) -> list[str]:
+    with database.read(WHOLE_STORE) as transaction:
+        return scopes.names(transaction)
+
+
+def _faults(transaction: Transaction) -> list[str]:
     checks = [
         ("notes that search cannot find", "notes", _UNINDEXED),
         ("notes that filters cannot find", "notes", _UNLABELLED),
@@ -42,7 +64,7 @@ def faults(transaction: Transaction) -> list[str]:
     ]
 
 
-def remove_strays(transaction: Transaction) -> None:
+def _remove_strays(transaction: Transaction) -> None:
     scope = transaction.scope
     ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_STRAY_PASSAGE}", scope)
     passages.replace(transaction, Shelf.NOTES, {id >> PART_BITS: [] for id in ids})

@@ -92,7 +92,8 @@ class PostgresIndex:
         found = self._transaction.column(
             "SELECT id FROM unnest(?::integer[], ?::float8[]) AS wanted (term, weight), LATERAL ("
             f"SELECT id, length FROM passage_terms WHERE {_IN_SHELF} AND term = wanted.term{allowed} "
-            "ORDER BY id DESC LIMIT ?) AS held GROUP BY id, length ORDER BY sum(weight) / (length + ?) DESC, id LIMIT ?",
+            "ORDER BY id DESC LIMIT ?) AS held "
+            "GROUP BY id, length ORDER BY sum(weight) / (length + ?) DESC, id LIMIT ?",
             terms[order].tolist(),
             weights[order].tolist(),
             *self._where,

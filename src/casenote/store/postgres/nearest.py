@@ -62,7 +62,8 @@ class VectorSearch:
         return self._transaction.rows(
             f"SELECT embedding <=> ?::halfvec, id FROM passage_vectors WHERE graph = {width} "
             f"AND scope || '' = ? AND shelf + 0 = ?{allowed[0]} "
-            f"ORDER BY subvector(embedding, 1, {width})::halfvec({width}) <=> subvector(?::halfvec, 1, {width}) LIMIT ?",
+            f"ORDER BY subvector(embedding, 1, {width})::halfvec({width}) "
+            f"<=> subvector(?::halfvec, 1, {width}) LIMIT ?",
             self._vector,
             *self._where,
             *allowed[1],

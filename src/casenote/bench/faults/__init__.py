@@ -1,0 +1,1 @@
+"""Break throwaway stores on purpose, and check that nothing acknowledged is lost."""
