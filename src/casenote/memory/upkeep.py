@@ -1,14 +1,23 @@
 """Memory's methods for upkeep."""
 
-from collections.abc import Callable
+import builtins
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from casenote.limits import check_count
+from casenote.cases import compression
+from casenote.context import Context
+from casenote.errors import ConflictError, InputError, ModelError, NotFoundError
+from casenote.limits import check_count, check_names
+from casenote.llm import UnavailableError
 from casenote.memory.notes import NoteMethods
 from casenote.notes.enrichment.background import Worker
-from casenote.records.upkeep import EnrichReport, QueueStatus
+from casenote.notes.tidy import planning
+from casenote.notes.tidy.proposals import MOST_PROPOSALS, proposal
+from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.settings import count_setting
-from casenote.store import queue
+from casenote.store import queue, upkeep
 
+UNUSED_DAYS = 365
 _DEFAULT_WORKERS = 4
 _MOST_WORKERS = 64
 
@@ -47,6 +56,56 @@ class UpkeepMethods(NoteMethods):
         """How enrichment stands in this scope, with its errors and its cost."""
         with self._context.read() as transaction:
             return queue.status(transaction)
+
+    def tidy(
+        self,
+        apply: bool = False,
+        *,
+        only: Iterable[str] | None = None,
+        reject: Iterable[str] | None = None,
+        unused_days: int = UNUSED_DAYS,
+    ) -> builtins.list[Proposal]:
+        """Propose merges, summaries (with a model), retirements and compression of cases; with `apply`, make them.
+
+        `only` picks proposals by id. Those in `reject` are never made again.
+        """
+        check_count(unused_days, "unused_days", least=0, most=100_000)
+        picked, rejected = check_names(only, "only"), check_names(reject, "reject")
+        context = self._context
+        proposals = {step.id: step for step in (*planning.propose(context, unused_days), *_compressions(context))}
+        for proposal_id in (*picked, *rejected):
+            if proposal_id not in proposals:
+                raise NotFoundError(f"no proposal has the id {proposal_id!r} now; run tidy to list them again")
+        if rejected:
+            with context.write() as transaction:
+                for step in map(proposals.pop, rejected):
+                    upkeep.reject(transaction, step.kind, step.ids)
+        steps = [step for step in proposals.values() if only is None or step.id in picked]
+        return list(_applied(context, steps)) if apply else steps
+
+
+def _compressions(context: Context) -> Iterator[Proposal]:
+    with context.read() as transaction:
+        rejected = upkeep.rejected(transaction, "compress")
+    for keep, others, reason in compression.propose(context)[:MOST_PROPOSALS]:
+        if ids := [case_id for case_id in others if case_id not in rejected]:
+            yield proposal("compress", ids, keep, reason)
+
+
+def _applied(context: Context, steps: list[Proposal]) -> Iterator[Proposal]:
+    outage = None
+    for step in steps:
+        try:
+            if step.kind == "compress":
+                assert step.keep
+                yield replace(step, revision_id=compression.apply(context, step.keep, step.ids))
+            elif outage and step.kind == "summarize":
+                yield replace(step, error=outage)
+            else:
+                yield planning.apply(context, step)
+        except (ConflictError, InputError, ModelError, NotFoundError) as error:
+            outage = str(error) if isinstance(error, UnavailableError) else outage
+            yield replace(step, error=str(error))
 
 
 def _workers(given: int | None) -> int:

@@ -10,9 +10,9 @@ import numpy as np
 from casenote.context import Context
 from casenote.notes import linking
 from casenote.notes.drafts import OWN_FIELDS
-from casenote.search.names import Names, find_names
 from casenote.records.notes import Link
 from casenote.search.indexing import Document, build_passages
+from casenote.search.names import Names, find_names
 from casenote.store import labels, links, notes, passages, queue, revisions, upkeep
 from casenote.store.database import Transaction
 from casenote.store.index.vectors import unit_rows

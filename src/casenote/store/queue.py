@@ -45,7 +45,8 @@ def put(transaction: Transaction, places: Mapping[str, int], state: str = "waiti
 
 def put_unqueued(transaction: Transaction) -> None:
     transaction.run(
-        f"INSERT INTO enrichments (scope, note_id, state, place, changed) SELECT scope, id, 'waiting', seq, ? {_UNQUEUED}",
+        "INSERT INTO enrichments (scope, note_id, state, place, changed) "
+        f"SELECT scope, id, 'waiting', seq, ? {_UNQUEUED}",
         clock(),
         transaction.scope,
     )

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable
 
-from casenote.records.notes import SUPERSEDES
+from casenote.records.notes import SUPERSEDES, Link
 from casenote.store import revisions
 from casenote.store.database import Transaction
 from casenote.store.index import Selection
 from casenote.store.links import SIMILAR
 from casenote.store.notes import StoredNote
+from casenote.store.passages import Shelf
 
 SUMMARIZES = "summarizes"
 SUMMARY_SOURCE = "casenote tidy"
 
-_NOT_REJECTED = (
-    "NOT EXISTS (SELECT 1 FROM rejections WHERE rejections.scope = notes.scope AND item_id = notes.id AND kind = ?)"
+_RETIRABLE = (
+    "scope = ? AND retired = 0 AND NOT EXISTS "
+    "(SELECT 1 FROM rejections WHERE rejections.scope = notes.scope AND item_id = notes.id AND kind = 'retire')"
 )
 
 
@@ -47,17 +49,27 @@ def drop_source(transaction: Transaction, revision: revisions.StoredRevision, no
     transaction.run(sql, transaction.scope, note_id, revision.id)
 
 
-def retired_ids(transaction: Transaction) -> set[str]:
-    return set(transaction.column("SELECT id FROM notes WHERE scope = ? AND retired = 1", transaction.scope))
+def sources_of_link(transaction: Transaction, note_id: str, link: Link) -> set[str]:
+    """The notes that were drawn on in making a link, which is given as `note_id` sees it."""
+    source, target = (link.target, note_id) if link.incoming else (note_id, link.target)
+    return {
+        drawn_on
+        for revision in revisions.of_item(transaction, Shelf.NOTES, source)
+        if (made := revision.changes.get("link", [None, None])[1])
+        and (made["target"], made["kind"]) == (target, link.kind)
+        for drawn_on in revision.sources
+    }
 
 
-def outdated_or_summarized(transaction: Transaction) -> dict[str, set[str]]:
-    """The ids that links of each of these two kinds point at."""
-    found: dict[str, set[str]] = {SUPERSEDES: set(), SUMMARIZES: set()}
-    sql = "SELECT kind, target FROM links WHERE scope = ? AND kind IN ?"
-    for kind, target in transaction.rows(sql, transaction.scope, list(found)):
-        found[kind].add(target)
-    return found
+def retired_or_outdated(transaction: Transaction) -> set[str]:
+    retired = "SELECT id FROM notes WHERE scope = ? AND retired = 1"
+    sql = f"{retired} UNION SELECT target FROM links WHERE scope = ? AND kind = ?"
+    return set(transaction.column(sql, transaction.scope, transaction.scope, SUPERSEDES))
+
+
+def summaries_and_their_sources(transaction: Transaction) -> set[str]:
+    sql = "SELECT source, target FROM links WHERE scope = ? AND kind = ?"
+    return {end for ends in transaction.rows(sql, transaction.scope, SUMMARIZES) for end in ends}
 
 
 def similar_pairs(transaction: Transaction, least: float) -> list[tuple[str, str]]:
@@ -69,18 +81,12 @@ def similar_pairs(transaction: Transaction, least: float) -> list[tuple[str, str
 
 def expiring(transaction: Transaction) -> list[tuple[str, str]]:
     """The id and fields, as JSON, of searchable notes that may have an expiry."""
-    sql = f"SELECT id, fields FROM notes WHERE scope = ? AND retired = 0 AND fields LIKE ? AND {_NOT_REJECTED} ORDER BY seq"
-    return transaction.rows(sql, transaction.scope, '%"expires":%', "retire")
+    sql = f"SELECT id, fields FROM notes WHERE {_RETIRABLE} AND fields LIKE ? ORDER BY seq"
+    return transaction.rows(sql, transaction.scope, '%"expires":%')
 
 
 def unused_since(transaction: Transaction, micros: int, most: int) -> list[str]:
     """Searchable notes that were neither added nor served since then."""
-    return transaction.column(
-        "SELECT id FROM notes WHERE scope = ? AND retired = 0 AND created < ? AND coalesce(last_accessed, 0) < ? "
-        f"AND {_NOT_REJECTED} ORDER BY seq LIMIT ?",
-        transaction.scope,
-        micros,
-        micros,
-        "retire",
-        most,
-    )
+    unused = "created < ? AND coalesce(last_accessed, 0) < ?"
+    sql = f"SELECT id FROM notes WHERE {_RETIRABLE} AND {unused} ORDER BY seq LIMIT ?"
+    return transaction.column(sql, transaction.scope, micros, micros, most)

@@ -60,15 +60,16 @@ def check(context: Context, actor: str, shown: Shown, reply: Analysis) -> list[C
 
 def description(reply: Analysis, note: Excerpt, neighbours: Sequence[Excerpt] = ()) -> dict[str, Any]:
     """The reply's description, without the parts that are about a neighbour instead."""
-    own = set(text_terms(note.text)) - set(text_terms(note.author))
+    own = _terms(note)
 
     def fits(written: str) -> bool:
         return not own.isdisjoint(text_terms(written)) or not borrowed_from(written, [note], neighbours)
 
     context = one_line(reply.context, _SENTENCE_CHARS)
+    copied = not _repeats(context, note.wording) and any(_repeats(context, other.wording) for other in neighbours)
     return {
         "keywords": list(filter(fits, _words(reply.keywords)))[:MOST_KEYWORDS],
-        "context": context if fits(context) else "",
+        "context": context if fits(context) and not copied else "",
         "tags": _words(reply.tags)[:MOST_TAGS],
     }
 
@@ -114,11 +115,10 @@ def _updates(shown: Shown, reply: Evolution, origin: Origin) -> Iterator[Describ
             continue
         other = shown.neighbours[number - 1]
         context = one_line(update.context, _SENTENCE_CHARS)
-        terms = set(text_terms(context))
-        # A small model often repeats one of the two notes here, which says nothing new about the old one.
-        if terms and any(
-            terms <= set(text_terms(said)) for said in (other.wording, f"{shown.note.wording} {reply.context}")
-        ):
+        # A small model often repeats a note here, or writes about another one.
+        said = [f"{shown.note.wording} {reply.context}", *(neighbour.wording for neighbour in shown.neighbours)]
+        about_it = any(link.old == number for link in reply.links) or _terms(other) & set(text_terms(context))
+        if context and (not about_it or any(_repeats(context, wording) for wording in said)):
             continue
         derived = {"context": context, "tags": _words(update.tags)[:MOST_TAGS]}
         sources = borrowed_from(_wording(derived), [shown.note, other], shown.neighbours)
@@ -143,6 +143,14 @@ def _link(editor: Editor, change: Connect) -> None:
         return  # It may be the user's own.
     if link.kind != SUPERSEDES or not supersession.would_loop(editor.transaction, link.target, source):
         editor.set_link(source, link.target, link.kind, link, change.origin)
+
+
+def _terms(shown: Excerpt) -> set[int]:
+    return set(text_terms(shown.text)) - set(text_terms(shown.author))
+
+
+def _repeats(written: str, said: str) -> bool:
+    return set(text_terms(written)) <= set(text_terms(said))
 
 
 def _words(written: Iterable[str]) -> list[str]:

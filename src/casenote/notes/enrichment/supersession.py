@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from casenote.context import Context
 from casenote.notes.excerpts import Excerpt
-from casenote.notes.names import find_names
 from casenote.records.notes import SUPERSEDES
+from casenote.search.names import find_names
 from casenote.search.terms import fold, text_terms
 from casenote.store import links
 from casenote.store.database import Transaction

@@ -1,0 +1,86 @@
+"""Commands that enrich and tidy."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import click
+
+from casenote.cli.common import chosen, json_option, open_memory, store_options
+from casenote.cli.output import progress_bar, report, shorten
+from casenote.errors import CasenoteError, ModelError
+from casenote.llm import require_model, resolve_model
+from casenote.memory import Memory
+from casenote.memory.upkeep import UNUSED_DAYS
+from casenote.records.notes import Note
+from casenote.records.upkeep import Proposal, QueueStatus
+
+
+@click.command()
+@click.option("--status", is_flag=True, help="Show the queue, its errors and its cost, and call no model.")
+@click.option("--workers", type=int, help="How many requests run at once; 4 by default.  [env: CASENOTE_WORKERS]")
+@click.option("--limit", type=int, help="Stop after this many notes.")
+@json_option
+@store_options
+def enrich(status: bool, workers: int | None, limit: int | None, as_json: bool) -> None:
+    """Have the model describe and link the notes that it has not yet seen."""
+    memory = open_memory()
+    if status:
+        queue = memory.queue_status()
+        report(queue, as_json, _status_lines(queue))
+        return
+    require_model(resolve_model(chosen("model")))
+    with progress_bar("Enriching", "notes") as progress:
+        done = memory.enrich(workers=workers, limit=limit, progress=progress)
+    tokens = done.input_tokens + done.output_tokens
+    summary = (
+        f"Enriched {done.enriched:,} notes with {done.calls:,} calls and {tokens:,} tokens; {done.remaining:,} remain."
+    )
+    report(done, as_json, summary)
+    if done.errors:
+        raise ModelError(f"{done.failed:,} failed and stay queued: {list(done.errors.values())[-1]}")
+
+
+@click.command()
+@click.option("--apply", is_flag=True, help="Make the changes; otherwise they are only listed.")
+@click.option("--only", multiple=True, metavar="ID", help="Take only this proposal; may be repeated.")
+@click.option("--reject", multiple=True, metavar="ID", help="Never make this proposal again; may be repeated.")
+@click.option("--unused-days", default=UNUSED_DAYS, show_default=True, help="Retire notes unused for this long.")
+@json_option
+@store_options
+def tidy(apply: bool, only: tuple[str, ...], reject: tuple[str, ...], unused_days: int, as_json: bool) -> None:
+    """List merges, summaries and retirements, or make them. Each can be undone."""
+    memory = open_memory()
+    proposals = memory.tidy(apply, only=only or None, reject=reject, unused_days=unused_days)
+    report(proposals, as_json, _tidy_lines(memory, proposals, apply))
+    if errors := [step.error for step in proposals if step.error]:
+        raise CasenoteError(f"{len(errors):,} of {len(proposals):,} proposals were not applied: {errors[0]}")
+
+
+def _status_lines(queue: QueueStatus) -> Iterator[str]:
+    yield f"{queue.waiting:,} waiting, {queue.running:,} running, {queue.failed:,} failed, {queue.done:,} done"
+    if queue.unqueued:
+        yield f"{queue.unqueued:,} added without a model; `casenote enrich` takes them too"
+    yield f"{queue.calls:,} calls, {queue.input_tokens:,} tokens in, {queue.output_tokens:,} tokens out"
+    yield from _error_lines(queue.errors)
+
+
+def _error_lines(errors: Mapping[str, str]) -> Iterator[str]:
+    counts = Counter(errors.values())
+    for error, note_id in {error: note_id for note_id, error in errors.items()}.items():
+        yield f"{note_id}{f' and {counts[error] - 1} more' * (counts[error] > 1)}: {error}"
+
+
+def _tidy_lines(memory: Memory, proposals: Sequence[Proposal], applied: bool) -> Iterator[str]:
+    for step in proposals:
+        yield f"{step.id}  {step.kind}: {step.reason}"
+        for role, item_id in [("keep", step.keep), *(("", item_id) for item_id in step.ids)]:
+            if item_id:
+                item = None if step.error else memory.get(item_id)
+                text = "" if item is None else item.text if isinstance(item, Note) else item.task
+                yield f"    {role:4}  {item_id}  {shorten(text, 100)}".rstrip()
+        if applied:
+            yield f"    failed: {step.error}" if step.error else f"    to undo: casenote undo {step.revision_id}"
+    if not proposals:
+        yield "Nothing to tidy."
+    elif not applied:
+        yield "Nothing was changed. Add --apply to make these changes."
