@@ -28,6 +28,7 @@ _NAMES = "Ana Ben Chen Dara Eli Femi Gus Hana Ivan Jo Kim Lars Mia Noor Omar Pia
 _EASIEST, _HARDEST = 0.7, 0.3
 
 KINDS = len(_KINDS)
+TASKS = [kind.format(name) for name in _NAMES.split() for kind in _KINDS]
 
 
 class CachedEmbedder:

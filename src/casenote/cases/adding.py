@@ -41,14 +41,23 @@ def _add(editor: CaseEditor, one: Try, key: int, time: int) -> StoredCase:
     tried = from_micros(time).isoformat(timespec="microseconds")
     fields = {**one.fields, "outcomes": 1, "last_reward": reward, "last_tried": tried}
     if case := cases.with_content(transaction, key):
-        while "merged_into" in case.fields:
-            case = cases.get(transaction, case.fields["merged_into"])
+        case = _keeper(transaction, case)
         news = {name: fields[name] for name in ("lesson", "run", "reason", "notes") if fields.get(name)}
         editor.revise(case, news | pooled(case.fields, fields), Origin("outcome"))
     else:
         case = StoredCase(0, new_id(), time, fields)
         editor.insert(case)
     wording = [fields["task"], fields["plan"]]
-    as_stored = wording == [case.fields["task"], case.fields["plan"]]
+    # A merged case's wording must go when that case is deleted, so it is not copied to its keeper.
+    as_stored = key != case.content_key or wording == [case.fields["task"], case.fields["plan"]]
     cases.add_outcome(transaction, Outcome(one.id, case.id, time, reward, None if as_stored else to_json(wording)))
+    return case
+
+
+def _keeper(transaction: Transaction, case: StoredCase) -> StoredCase:
+    """The case that this one was merged into, if any. An edited export can hold a broken chain."""
+    seen = {case.id}
+    while (keeper := case.fields.get("merged_into")) and keeper not in seen:
+        seen.add(keeper)
+        case = cases.by_id(transaction, [keeper]).get(keeper, case)
     return case

@@ -19,10 +19,10 @@ from casenote.store.values import new_id
 
 _MOST_CASES = 20_000
 _MOST_PER_GROUP = 500
-_LEAST_COSINE = 0.9
+_LEAST_COSINE = 0.85
 # Words and signs that turn a meaning around, though an embedder hardly sees them and the index leaves them out.
 _DECISIVE = re.compile(
-    r"\d+(?:[.,]\d+)*|[-+*/<>=%$€£](?!\s*[a-z])|n't\b|\b(?:no|not|never|none|nor|cannot|without|except|only|before|after"
+    r"\d+(?:[.,]\d+)*|[-+*/<>=%$€£]|n't\b|\b(?:no|not|never|none|nor|cannot|without|except|only|before|after"
     r"|on|off|up|down|out|from|over|under|above|below|more|less|most|all|who|when|where|why|how)\b"
 )
 

@@ -109,7 +109,9 @@ def outcomes(transaction: Transaction) -> list[Outcome]:
 
 
 def forget_wordings(transaction: Transaction, case_id: str) -> None:
-    transaction.run("UPDATE outcomes SET wording = NULL WHERE scope = ? AND case_id = ?", transaction.scope, case_id)
+    own, arguments = "WHERE scope = ? AND case_id = ?", (transaction.scope, case_id)
+    transaction.erase(*transaction.column(f"SELECT wording FROM outcomes {own}", *arguments))
+    transaction.run(f"UPDATE outcomes SET wording = NULL {own}", *arguments)
 
 
 def _columns(case: StoredCase) -> dict[str, object]:

@@ -6,6 +6,7 @@ from statistics import mean
 
 import click
 
+from casenote.bench.case_speed import measure_recall_speed
 from casenote.bench.learning import EFFECT, Detection, measure_curves, measure_detection, measure_retriever
 from casenote.bench.simulation import CachedEmbedder
 from casenote.cli.common import chosen, json_option, store_options
@@ -66,6 +67,22 @@ def retriever(data: Path, seeds: int, as_json: bool) -> None:
     if reports[0].auc is None:
         raise InputError(f"{data} has too few training rows, or only one kind of outcome")
     report(reports, as_json, _retriever_lines(reports))
+
+
+@click.command("case-speed")
+@click.option("--cases", default=100_000, show_default=True, type=click.IntRange(min=0))
+@json_option
+@store_options
+def case_speed(cases: int, as_json: bool) -> None:
+    """Time recall with a trained retriever over a large bank, beside the embedder alone."""
+    with progress_bar("Filling", "cases") as progress:
+        result = measure_recall_speed(load_embedder(chosen("embedder") or DEFAULT_EMBEDDER), cases, progress)
+    ratio = result.recall_ms / result.floor_ms
+    report(
+        result,
+        as_json,
+        f"Median recall {result.recall_ms:.2f} ms: {ratio:.1f} times the embedder's {result.floor_ms:.2f} ms.",
+    )
 
 
 def _embedder() -> CachedEmbedder:
