@@ -7,7 +7,7 @@ from casenote.cases.editing import CaseEditor
 from casenote.cases.fields import check_fields, content_key, task_key
 from casenote.errors import ConflictError
 from casenote.records.revisions import Revision
-from casenote.store import cases, learning, passages, recalls, revisions
+from casenote.store import cases, learning, passages, recalls, revisions, runs
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
 from casenote.store.passages import Shelf
@@ -67,6 +67,7 @@ def delete_case(transaction: Transaction, case: StoredCase) -> None:
     # A task that another case still has is that case's text too.
     tasks = {task_key(version["task"]) for version in versions}
     unused = [key for key in tasks if not cases.seqs_with_task(transaction, key, 1)]
+    runs.forget(transaction, [one.id for one in doomed], unused)
     recalls.forget(transaction, unused, list({content_key(version["task"], version["plan"]) for version in versions}))
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from casenote.notes.editing import Editor
-from casenote.store import links, notes, queue, revisions, upkeep
+from casenote.store import links, notes, queue, revisions, runs, upkeep
 from casenote.store.database import Transaction
 from casenote.store.passages import Shelf
 from casenote.store.revisions import StoredRevision
@@ -29,6 +29,7 @@ def delete_note(editor: Editor, note_id: str) -> None:
     queue.remove(transaction, note_id)
     queue.withhold_errors_quoting(transaction, note_id)
     upkeep.forget_rejections(transaction, note_id)
+    runs.forget(transaction, [note_id])
     editor.unindex(note)
     notes.delete(transaction, note.seq)
 
