@@ -1,0 +1,80 @@
+"""Commands that serve the memory, and the tokens that guard it."""
+
+from importlib.util import find_spec
+
+import click
+
+from casenote.cli.common import json_option, open_memory, store_options
+from casenote.cli.output import report, say, table
+from casenote.errors import missing_extra
+from casenote.limits import check_name, check_optional
+from casenote.records.plain import to_plain
+from casenote.store import tokens
+from casenote.store.database import WHOLE_STORE
+
+
+def require_server_extra(feature: str) -> None:
+    if not all(map(find_spec, ("fastapi", "mcp", "uvicorn"))):
+        raise missing_extra(feature, "server")
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
+@store_options
+def serve(port: int, host: str) -> None:
+    """Serve the REST API, MCP at /mcp, and the inspector."""
+    require_server_extra("casenote serve")
+    from casenote.server import running
+
+    running.serve(open_memory(), host, port, lambda url: say(f"Serving on {url}  (Ctrl-C stops)", err=True))
+
+
+@click.group()
+@store_options
+def token() -> None:
+    """Create, list and revoke the server's bearer tokens."""
+
+
+@token.command("create")
+@click.option("--read-only", is_flag=True, help="Let it search and read, but change nothing.")
+@click.option("--name", help="What it is for, to show in the list.")
+@json_option
+@store_options
+def create_token(read_only: bool, name: str | None, as_json: bool) -> None:
+    """Print a new token for the current scope. It cannot be shown again.
+
+    From then on, every request for data needs a token.
+    """
+    name = check_optional(name, "name")
+    with open_memory()._context.write() as transaction:
+        made, secret = tokens.create(transaction, name, read_only=read_only)
+    report({"token": secret, **to_plain(made)}, as_json, secret)
+
+
+@token.command("list")
+@json_option
+@store_options
+def list_tokens(as_json: bool) -> None:
+    """List the tokens of every scope."""
+    with open_memory()._context.database.read(WHOLE_STORE) as transaction:
+        found = tokens.of_every_scope(transaction)
+    rows = [
+        (one.id, one.scope, "read" if one.read_only else "read, write", f"{one.created:%Y-%m-%d}", one.name or "")
+        for one in found
+    ]
+    report(found, as_json, table([("id", "scope", "can", "created", "name"), *rows]) if rows else "No tokens.")
+
+
+@token.command("revoke")
+@click.argument("id")
+@json_option
+@store_options
+def revoke_token(id: str, as_json: bool) -> None:
+    """Revoke a token, given its id or the token itself. Running servers refuse it at once."""
+    with open_memory()._context.database.write(WHOLE_STORE) as transaction:
+        revoked = tokens.revoke(transaction, check_name(id, "id"))
+        others_exist = tokens.any_exist(transaction)
+    report(revoked, as_json, f"Revoked {revoked.id} of scope {revoked.scope}.")
+    if not others_exist:
+        say("That was the last token. Running servers stay locked; new ones serve loopback without one.", err=True)

@@ -1,0 +1,80 @@
+"""What routes share: their caller, strict bodies and paging."""
+
+from collections.abc import Sequence
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Depends, Query, Request
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from casenote.limits import MAX_K, MAX_LIST_ITEMS, MAX_NAME_CHARS
+from casenote.memory import Memory
+from casenote.server.callers import Caller
+
+Item = TypeVar("Item")
+
+Name = Annotated[str, Field(max_length=MAX_NAME_CHARS)]
+Names = Annotated[list[Name], Field(max_length=MAX_LIST_ITEMS)]
+Time = Annotated[str, Field(max_length=MAX_NAME_CHARS, examples=["2026-05-03T09:30:00Z"])]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _AnyId(PathConvertor):
+    regex = "(?s:.+)"
+
+
+# A caller's id may hold slashes and line breaks.
+register_url_convertor("any_id", _AnyId())
+
+
+class Body(BaseModel):
+    """A misspelled field is refused, since dropping it would lose data in silence."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    total: int
+    next_offset: int | None = Field(description="The offset of the next page, or null after the last")
+
+
+class Paging:
+    def __init__(
+        self, limit: Annotated[int, Query(ge=0, le=MAX_K)] = 50, offset: Annotated[int, Query(ge=0, le=2**40)] = 0
+    ) -> None:
+        self.limit, self.offset = limit, offset
+
+    def page(self, items: Sequence[Item], total: int) -> Page[Item]:
+        end = self.offset + len(items)
+        return Page(items=list(items), total=total, next_offset=end if end < total else None)
+
+    def cut(self, everything: Sequence[Item]) -> Page[Item]:
+        return self.page(everything[self.offset : self.offset + self.limit], len(everything))
+
+
+async def _caller(
+    request: Request,
+    _token: Annotated[object, Depends(HTTPBearer(auto_error=False))],
+    scope: Annotated[str | None, Query(description="Only without tokens; by default the server's own")] = None,
+) -> Caller:
+    """The gate has already read the token and the scope. They are named here for the OpenAPI document."""
+    caller: Caller = request.state.caller
+    return caller
+
+
+Calling = Annotated[Caller, Depends(_caller)]
+
+
+async def _reader(caller: Calling) -> Memory:
+    return caller.memory
+
+
+async def _writer(caller: Calling) -> Memory:
+    return caller.writable()
+
+
+Reader = Annotated[Memory, Depends(_reader)]
+Writer = Annotated[Memory, Depends(_writer)]
+Paged = Annotated[Paging, Depends()]

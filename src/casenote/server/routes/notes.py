@@ -1,0 +1,166 @@
+"""Notes, search, links and history."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from casenote.errors import InputError, NotFoundError
+from casenote.limits import MAX_K, MAX_QUERY_CHARS, MAX_TEXT_CHARS
+from casenote.memory import Memory
+from casenote.records.notes import Hit, Link, Note
+from casenote.records.revisions import Revision
+from casenote.server.routes.common import Body, Name, Names, Page, Paged, Reader, Share, Time, Writer
+
+router = APIRouter(tags=["Notes"])
+
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS, examples=["I moved to Lisbon"])]
+
+
+class _NoteFields(Body):
+    author: Name | None = None
+    time: Time | None = None
+    thread: Name | None = None
+    tags: Names | None = None
+    keywords: Names | None = None
+    context: str | None = None
+    category: Name | None = None
+    source: str | None = None
+    metadata: dict[str, Any] | None = None
+    expires: Time | None = None
+
+
+class NewNote(_NoteFields):
+    text: Text
+    id: Name | None = None
+
+
+class NoteChange(_NoteFields):
+    text: Text | None = None
+
+
+class NewNotes(Body):
+    notes: Annotated[list[NewNote], Field(max_length=MAX_K)]
+
+
+class Search(Body):
+    query: Annotated[str, Field(max_length=MAX_QUERY_CHARS, examples=["Where does Alice live?"])]
+    k: Annotated[int, Field(ge=1, le=MAX_K)] = 10
+    tags: Names | None = None
+    author: Name | None = None
+    thread: Name | None = None
+    since: Time | None = None
+    until: Time | None = None
+    where: dict[str, Any] | None = None
+    as_of: Time | None = None
+
+
+class NewLink(Body):
+    source: Name
+    target: Name
+    kind: Name = "related"
+    reason: str = ""
+    strength: Share = 1.0
+
+
+class Undo(Body):
+    revision_id: Name
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    notes: list[Note]
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    hits: list[Hit]
+
+
+@router.post("/notes", status_code=201)
+def add_note(note: NewNote, memory: Writer) -> Note:
+    """Store a note. Adding the same thing again returns the stored note; an existing `id` updates that note."""
+    return memory.add(**dict(note))
+
+
+@router.post("/notes/batch", status_code=201)
+def add_notes(batch: NewNotes, memory: Writer) -> Added:
+    """Store several notes. If one is bad, none is stored."""
+    return Added(memory.add_many([dict(note) for note in batch.notes]))
+
+
+@router.get("/notes")
+def list_notes(
+    memory: Reader,
+    paging: Paged,
+    tags: Annotated[list[str] | None, Query()] = None,
+    author: str | None = None,
+    thread: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    where: Annotated[str | None, Query(description="A JSON object of the metadata to match")] = None,
+    as_of: str | None = None,
+    retired: bool = False,
+) -> Page[Note]:
+    """The notes that pass every filter, the last added first."""
+    try:
+        wanted = None if where is None else json.loads(where)
+    except (ValueError, RecursionError):
+        raise InputError('where must be a JSON object, such as {"project": "atlas"}') from None
+    filters: dict[str, Any] = {
+        "tags": tags, "author": author, "thread": thread, "since": since, "until": until,
+        "where": wanted, "as_of": as_of, "retired": retired,
+    }  # fmt: skip
+    return paging.page(memory.list(limit=paging.limit, offset=paging.offset, **filters), memory.count(**filters))
+
+
+@router.post("/search")
+def search(search: Search, memory: Reader) -> Found:
+    """The best `k` notes among those that pass every filter, each with the reason why."""
+    return Found(memory.search(**dict(search)))
+
+
+@router.get("/notes/{id:any_id}")
+def get_note(id: str, memory: Reader) -> Note:
+    """One note, with its links."""
+    return _note(memory, id)
+
+
+@router.patch("/notes/{id:any_id}")
+def update_note(id: str, change: NoteChange, memory: Writer) -> Note:
+    """Change the fields that are given. Null clears one."""
+    _note(memory, id)
+    memory.update(id, **{name: getattr(change, name) for name in change.model_fields_set})
+    return _note(memory, id)
+
+
+@router.delete("/notes/{id:any_id}", status_code=204)
+def delete_note(id: str, memory: Writer) -> None:
+    """Erase a note with its history, its links and what was derived from it. It cannot be undone."""
+    memory.delete(_note(memory, id).id)
+
+
+@router.post("/links", status_code=201)
+def link_notes(link: NewLink, memory: Writer) -> Link:
+    """Link two notes. The kind `supersedes` marks the target as outdated by the source."""
+    return memory.link(link.source, link.target, link.kind, link.reason, link.strength)
+
+
+@router.get("/history/{id:any_id}")
+def history(id: str, memory: Reader, paging: Paged) -> Page[Revision]:
+    """The revisions of a note or a case, the latest first."""
+    return paging.cut(memory.history(id)[::-1])
+
+
+@router.post("/undo")
+def undo(undo: Undo, memory: Writer) -> Revision:
+    """Reverse a revision, and return the new revision that did so."""
+    return memory.undo(undo.revision_id)
+
+
+def _note(memory: Memory, id: str) -> Note:
+    if not isinstance(item := memory.get(id), Note):
+        raise NotFoundError(f"{id!r} is the id of a case; find it under /v1/cases")
+    return item
