@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import pytest
 from support.stores import everything_stored
@@ -37,28 +38,32 @@ def test_a_deleted_scope_leaves_the_bytes_and_spares_the_others(db, quick):
     assert [hit.note.text for hit in doomed.search("textsecret")] == ["a fresh start"]
 
 
-def leftovers_after_churn(path):
-    """Rows that change size make SQLite move their neighbours between pages."""
-    chance = random.Random(1)
-    with Memory(path, embedder=HashEmbedder()) as memory:
-        memory.add_many({"id": f"n{n}", "text": f"secret-{n:04}-marker " * 3} for n in range(300))
-        for _ in range(3):
-            order = chance.sample(range(300), 300)
+def churn_until_copies_are_left(path):
+    """Rows that change size make SQLite move their neighbours. Returns the texts now in the file twice."""
+    chance = random.Random(2)
+    texts = [f"secret-{n:04}-marker" for n in range(300)]
+    for _ in range(20):
+        with Memory(path, embedder=HashEmbedder()) as memory:
             memory.add_many(
-                {"id": f"n{n}", "text": f"secret-{n:04}-marker " * 3, "source": "x" * chance.randrange(1, 900)}
-                for n in order
+                {"id": text[7:11], "text": text, "time": "2024-01-01", "source": "x" * chance.randrange(200)}
+                for text in chance.sample(texts, len(texts))
             )
-    before = everything_stored(path)
-    copied = [n for n in range(300) if before.count(f"secret-{n:04}-marker".encode()) > 3]
+        content = everything_stored(path)
+        if copied := [text for text in texts if content.count(text.encode()) > 1]:
+            return copied
+    return pytest.skip("this SQLite leaves no copies")
+
+
+def left_after_deleting(path, texts):
     with Memory(path, embedder=HashEmbedder()) as memory:
-        for n in copied:
-            memory.delete(f"n{n}")
-        after = everything_stored(path)
-    return [n for n in copied if f"secret-{n:04}-marker".encode() in after]
+        for text in texts:
+            memory.delete(text[7:11])
+        return [text for text in texts if text.encode() in everything_stored(path)]
 
 
-def test_copies_left_in_a_churned_file_are_erased(tmp_path, monkeypatch):
-    assert leftovers_after_churn(str(tmp_path / "purged.db")) == []
+def test_copies_that_secure_delete_misses_are_erased(monkeypatch):
+    copied = churn_until_copies_are_left("purged.db")
+    shutil.copy("purged.db", "control.db")
+    assert left_after_deleting("purged.db", copied) == []
     monkeypatch.setattr(RemnantFinder, "may_hold", lambda self, texts: False)
-    if not leftovers_after_churn(str(tmp_path / "control.db")):
-        pytest.skip("this SQLite left no copies, so the test shows nothing")
+    assert left_after_deleting("control.db", copied) != []

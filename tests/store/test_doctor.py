@@ -17,6 +17,7 @@ def checks(cli, *arguments, **options):
 
 def test_a_sound_store_and_a_working_model_pass(memory, cli):
     memory.add("Tea at four")
+    memory.add_case("Make tea", plan=["boil water"], reward=1.0)
     with OpenAIServer([{"ready": True}]) as server:
         found = checks(cli, "--model", "m", env=server.env)
     assert list(found) == ["store", "integrity", "embedder", "model"]
@@ -39,16 +40,17 @@ def test_a_missing_store_is_not_created(cli):
 
 def test_rebuild_mends_a_damaged_index(db, memory, cli):
     memory.add_many({"id": id, "text": f"Okafor keeps {id}", "tags": ["t"]} for id in ("bees", "goats", "hens"))
+    memory.add_case("Keep bees", plan=["buy a hive"], reward=1.0)
     tamper(
         db,
-        "DELETE FROM passages WHERE id >> 16 = 1",
+        "DELETE FROM passages WHERE id >> 16 = 1 OR shelf = 1",
         "DELETE FROM labels WHERE seq = 2",
         "DELETE FROM notes WHERE seq = 3",
     )
     if "://" in db:
         tamper(db, "UPDATE term_totals SET holders = 7")
     detail = checks(cli, status=1)["integrity"]["detail"]
-    for fault in ("search cannot find", "filters cannot find", "passages of no note", "links of no note", "--rebuild"):
+    for fault in ("notes that search", "cases that search", "filters", "passages of no note", "links of no", "rebuild"):
         assert fault in detail
     assert ("term_totals" in detail) == ("://" in db)
     assert checks(cli, "--rebuild")["integrity"]["ok"]

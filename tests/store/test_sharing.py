@@ -8,6 +8,7 @@ from casenote import Memory, StoreError
 from casenote.bench.faults.crashes import kill_writers
 from casenote.bench.faults.embedder import HashEmbedder
 from casenote.bench.faults.ledger import Ledger
+from casenote.bench.faults.servers import two_servers
 from casenote.bench.faults.writer import Writer
 
 
@@ -111,3 +112,8 @@ def test_a_closed_store_says_so(quick):
     quick.close()
     with pytest.raises(StoreError, match="closed"):
         quick.count()
+
+
+def test_two_servers_share_a_store(db):
+    outcome = two_servers(db, 1)
+    assert outcome.problems == [] and outcome.acknowledged >= 8

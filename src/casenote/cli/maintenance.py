@@ -14,7 +14,7 @@ from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
 from casenote.errors import CasenoteError, EmbedderError, InputError, StoreError
 from casenote.llm import resolve_model
 from casenote.memory import Memory
-from casenote.settings import database_location, setting
+from casenote.settings import DEFAULT_SCOPE, database_location, setting
 from casenote.store import embedder_stamp, integrity, scopes
 from casenote.store.database import WHOLE_STORE, Database
 from casenote.store.embedder_stamp import Stamp
@@ -139,7 +139,7 @@ def _check_store(database: Database) -> list[_Check]:
         names = scopes.names(transaction)
     store = _Check("store", True, f"{database.name}, format {FORMAT}, {len(names):,} scope{'s' * (len(names) != 1)}")
     try:
-        with database.write(WHOLE_STORE) as transaction:
+        with database.write(DEFAULT_SCOPE) as transaction:
             transaction.run("UPDATE settings SET value = value WHERE name = 'format'")
     except StoreError as error:
         store = _Check("store", False, str(error))

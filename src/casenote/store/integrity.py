@@ -4,21 +4,15 @@ from casenote.store import embedder_stamp, passages, scopes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.passages import PART_BITS, Shelf
 
-_ON_SHELF = f"shelf = {Shelf.NOTES:d}"
+# Each shelf's table, and which of its rows are searchable.
+_SHELVES = {Shelf.NOTES: ("notes", "retired = 0"), Shelf.CASES: ("cases", "merged_into IS NULL")}
 _NO_NOTE = "NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {0}.scope AND {1})"
-_STRAY_PASSAGE = f"{_ON_SHELF} AND " + _NO_NOTE.format(
-    "passages", f"notes.seq = passages.id >> {PART_BITS} AND retired = 0"
-)
 # Rows that belong to nothing, by table.
 _STRAYS = {
     "labels": _NO_NOTE.format("labels", "notes.seq = labels.seq"),
     "links": " OR ".join(_NO_NOTE.format("links", f"notes.id = links.{end}") for end in ("source", "target")),
-    "revisions": f"{_ON_SHELF} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
+    "revisions": f"shelf = {Shelf.NOTES:d} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
 }
-_UNINDEXED = (
-    f"retired = 0 AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.scope = notes.scope AND {_ON_SHELF} "
-    f"AND passages.id = notes.seq << {PART_BITS})"
-)
 _UNLABELLED = "NOT EXISTS (SELECT 1 FROM labels WHERE labels.scope = notes.scope AND labels.seq = notes.seq)"
 
 
@@ -46,9 +40,9 @@ def _scopes(database: Database) -> list[str]:
 
 def _faults(transaction: Transaction) -> list[str]:
     checks = [
-        ("notes that search cannot find", "notes", _UNINDEXED),
+        *((f"{table} that search cannot find", table, _unindexed(shelf)) for shelf, (table, _) in _SHELVES.items()),
+        *((f"passages of no {table[:-1]}", "passages", _stray(shelf)) for shelf, (table, _) in _SHELVES.items()),
         ("notes that filters cannot find", "notes", _UNLABELLED),
-        ("passages of no note", "passages", _STRAY_PASSAGE),
         *((f"{table} of no note", table, condition) for table, condition in _STRAYS.items()),
     ]
     if (stamp := embedder_stamp.read(transaction)) and stamp.complete:
@@ -66,7 +60,24 @@ def _faults(transaction: Transaction) -> list[str]:
 
 def _remove_strays(transaction: Transaction) -> None:
     scope = transaction.scope
-    ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_STRAY_PASSAGE}", scope)
-    passages.replace(transaction, Shelf.NOTES, {id >> PART_BITS: [] for id in ids})
+    for shelf in Shelf:
+        ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_stray(shelf)}", scope)
+        passages.replace(transaction, shelf, {id >> PART_BITS: [] for id in ids})
     for table, condition in _STRAYS.items():
         transaction.run(f"DELETE FROM {table} WHERE scope = ? AND ({condition})", scope)
+
+
+def _unindexed(shelf: Shelf) -> str:
+    table, searchable = _SHELVES[shelf]
+    return (
+        f"{searchable} AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.scope = {table}.scope "
+        f"AND shelf = {shelf:d} AND passages.id = {table}.seq << {PART_BITS})"
+    )
+
+
+def _stray(shelf: Shelf) -> str:
+    table, searchable = _SHELVES[shelf]
+    return (
+        f"shelf = {shelf:d} AND NOT EXISTS (SELECT 1 FROM {table} WHERE {table}.scope = passages.scope "
+        f"AND {table}.seq = passages.id >> {PART_BITS} AND {searchable})"
+    )

@@ -4,31 +4,20 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
+from casenote.bench.faults.command import casenote
 from casenote.bench.faults.ledger import NotRun, Outcome
+from casenote.embedding.loading import DEFAULT_EMBEDDER
 from casenote.memory import Memory
+from casenote.settings import DEFAULT_SCOPE
 
 _NOTES = [f"The key to locker {number} is kept in the hall" for number in range(30)]
 
 
-def casenote(location: str, *arguments: str, wrapper: tuple[str, ...] = ()) -> subprocess.CompletedProcess[str]:
-    command = [*wrapper, sys.executable, "-m", "casenote", *arguments]
-    return subprocess.run(command, env=environment(location), capture_output=True, text=True, timeout=300)
-
-
-def environment(location: str) -> dict[str, str]:
-    """For a command that must use this store and no model, whatever the user's own settings say."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("CASENOTE_")} | {
-        "CASENOTE_DB": location
-    }
-
-
 def read_only(location: str) -> Outcome:
-    with Memory(location) as memory:
-        memory.add_many(_NOTES)
+    _fill(location)
     if "://" in location:
         return _searched_but_not_written(location + "%20-cdefault_transaction_read_only%3Don", ())
     wrapper: tuple[str, ...] = ()
@@ -46,8 +35,7 @@ def read_only(location: str) -> Outcome:
 
 
 def truncated(location: str) -> Outcome:
-    with Memory(location) as memory:
-        memory.add_many(_NOTES)
+    _fill(location)
     os.truncate(location, Path(location).stat().st_size // 2)
     return _refused_and_unchanged(Path(location), "damaged or truncated")
 
@@ -68,6 +56,11 @@ def foreign(location: str) -> Outcome:
     outcome.problems += text_file.problems
     outcome.messages += text_file.messages
     return outcome
+
+
+def _fill(location: str) -> None:
+    with Memory(location, scope=DEFAULT_SCOPE, embedder=DEFAULT_EMBEDDER) as memory:
+        memory.add_many(_NOTES)
 
 
 def _searched_but_not_written(location: str, wrapper: tuple[str, ...]) -> Outcome:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from casenote.bench.faults.embedder import HashEmbedder
+from casenote.embedding.loading import EmbedderChoice
 from casenote.memory import Memory
 from casenote.store import integrity
 from casenote.store.opening import open_database
@@ -42,7 +42,7 @@ class Ledger:
         self.in_doubt += 1
         self._in_doubt[scope].append(change)
 
-    def audit(self, location: str, embedder: HashEmbedder | None) -> list[str]:
+    def audit(self, location: str, embedder: EmbedderChoice) -> list[str]:
         problems = []
         with Memory(location, embedder=embedder) as memory:
             for scope in sorted({*self._texts, *self._in_doubt, *memory.scopes()}):
