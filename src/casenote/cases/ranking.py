@@ -1,5 +1,6 @@
 """Find the cases that bear on a task, and put them in order."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ _LEAST_SIMILARITY = 0.3
 _NEAREST = 24
 _MATCHING = 6
 _SAME_TASK = 12
+_CROWDED_TASKS = 2
 _RARE_TERM_HOLDERS = 50
 _SUCCESS_BONUS = 0.02
 _STALE_PENALTY = 0.1
@@ -69,6 +71,12 @@ def _candidates(transaction: Transaction, index: Index, task: str, vector: Float
     if (rare := (holders > 0) & (holders <= _RARE_TERM_HOLDERS)).any():
         ids = np.concatenate([ids, index.matching(terms[rare], (1 / holders[rare]).astype(np.float32), _MATCHING)])
     found = cases.by_seq(transaction, list({*own, *(ids >> PART_BITS).tolist()}))
+    # Many failures at one task are all equally near, and could crowd out the success that followed them.
+    failures = Counter(case.task_key for case in found if not worked(case.fields))
+    for key, count in failures.most_common(_CROWDED_TASKS):
+        if count > 1:
+            latest = set(cases.seqs_with_task(transaction, key, _SAME_TASK)) - {case.seq for case in found}
+            found += cases.by_seq(transaction, list(latest))
     return [case for case in found if "merged_into" not in case.fields]
 
 
