@@ -72,6 +72,12 @@ def summaries_and_their_sources(transaction: Transaction) -> set[str]:
     return {end for ends in transaction.rows(sql, transaction.scope, SUMMARIZES) for end in ends}
 
 
+def latest_ids(transaction: Transaction, most: int) -> dict[int, str]:
+    """Searchable notes by seq, the last added first."""
+    sql = "SELECT seq, id FROM notes WHERE scope = ? AND retired = 0 ORDER BY seq DESC LIMIT ?"
+    return dict(transaction.rows(sql, transaction.scope, most))
+
+
 def similar_pairs(transaction: Transaction, least: float) -> list[tuple[str, str]]:
     """The closest first."""
     sql = "SELECT strength, source, target FROM links WHERE scope = ? AND kind = ? AND strength >= ?"

@@ -14,6 +14,7 @@ from casenote.store.database import Transaction
 _SAME_MATTER = 0.3  # cosine of two sentences
 _SAME_FRAME = 0.5  # share of the longer sentence's terms
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_CLAUSE = re.compile(r",? but |, (?:so|and|though) |; ")
 _UNASSERTED = re.compile(
     r"[?？]\W*$|^(?:who|what|where|why|how|should i|do you|did you|is it)\b"
     r"|\b(?:if|whether|maybe|perhaps|might|wish|wonder\w*|hop(?:e|es|ing) to|someday|one day|would (?:like|love)"
@@ -72,10 +73,12 @@ def would_loop(transaction: Transaction, older: str, newer: str) -> bool:
 def _statements(shown: Excerpt) -> list[_Statement]:
     statements = []
     for sentence in filter(None, _SENTENCE.split(shown.text)):
-        text, names = fold(sentence).replace("’", "'"), find_names(sentence).mentioned
-        person = _person(text, names, fold(shown.author))
-        name_terms = frozenset(text_terms(" ".join(names)))
-        statements.append(_Statement(text, person, frozenset(text_terms(text)), name_terms))
+        person = None
+        for clause in [sentence] if sentence.endswith(("?", "？")) else _CLAUSE.split(sentence):
+            text, names = fold(clause).replace("’", "'"), find_names(clause).mentioned
+            person = _person(text, names, fold(shown.author)) or person
+            name_terms = frozenset(text_terms(" ".join(names)))
+            statements.append(_Statement(text, person, frozenset(text_terms(text)), name_terms))
     return statements
 
 

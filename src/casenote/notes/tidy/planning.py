@@ -17,8 +17,8 @@ def propose(context: Context, unused_days: int) -> list[Proposal]:
         retirements = retiring.propose(transaction, unused_days)
         left_out = upkeep.retired_or_outdated(transaction) | {step.ids[0] for step in retirements}
         merges = merging.propose(transaction, left_out)
-        left_out.update(note_id for merge in merges for note_id in merge.ids)
-        return [*merges, *retirements, *(summaries.propose(transaction, left_out) if context.model else ())]
+    left_out.update(note_id for merge in merges for note_id in merge.ids)
+    return [*merges, *retirements, *(summaries.propose(context, left_out) if context.model else ())]
 
 
 def apply(context: Context, step: Proposal) -> Proposal:
