@@ -126,6 +126,7 @@ def test_plain_changes_pass_the_guard(old, new):
         "Bob moved to Lisbon.",
         "My sister moved to Lisbon.",
         "The bakery in Paris closed.",
+        "I also live in Lisbon.",
         "I switched to oat milk.",
     ],
 )
@@ -177,3 +178,9 @@ def test_an_edit_takes_back_what_the_model_said_and_can_be_undone_later(db):
     memory.undo(edit.id)
     memory.enrich()
     assert memory.get(old.id).superseded_by == new.id
+
+
+def test_rewriting_an_outdated_note_frees_it_of_the_models_links_only(db):
+    memory, old, new = enriched(db, {"Lisbon": link("Paris")}, "I live in Paris", "I moved to Lisbon")
+    memory.link(new, old, "supports")
+    assert [each.kind for each in memory.update(old.id, text="I like cats").links] == ["supports"]

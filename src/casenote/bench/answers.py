@@ -46,15 +46,15 @@ class Score:
 
 
 def f1(given: str, expected: str) -> float:
-    """The harmonic mean of the precision and recall of words."""
-    ours, theirs = _words(given), _words(expected)
-    shared = (ours & theirs).total()
-    return 2 * shared / (ours.total() + theirs.total()) if shared else 0.0
+    """The harmonic mean of precision and recall, over sets of words, as A-MEM's evaluation counts it."""
+    ours, theirs = (set(re.findall(r"[^\s.,!?]+", text.lower())) for text in (given, expected))
+    shared = len(ours & theirs)
+    return 2 * shared / (len(ours) + len(theirs)) if shared else 0.0
 
 
 def bleu1(given: str, expected: str) -> float:
-    """Clipped precision of words, with BLEU's penalty for an answer that is too short."""
-    ours, theirs = _words(given), _words(expected)
+    """Clipped precision of words and punctuation, with BLEU's penalty for an answer that is too short."""
+    ours, theirs = (Counter(re.findall(r"\w+(?:-\w+)*|'\w+|[^\w\s]", text.lower())) for text in (given, expected))
     shared = (ours & theirs).total()
     return shared / ours.total() * math.exp(min(0, 1 - theirs.total() / ours.total())) if shared else 0.0
 
@@ -118,7 +118,3 @@ def _ask(memory: Memory, model: Model, question: str, k: int) -> Reply:
         return call_model(model, messages, max_tokens=_MAX_TOKENS)
     except BadReplyError as error:
         return Reply(usage=error.usage)  # A refusal scores nothing; an outage stops the run.
-
-
-def _words(text: str) -> Counter[str]:
-    return Counter(re.findall(r"\w+", text.lower()))

@@ -163,14 +163,11 @@ class Editor:
         origin = Origin("reset", "casenote", "the text changed")
         if changes := self.overwrite(note, {"derived": None}):
             revisions.add(self.transaction, Shelf.NOTES, note.id, changes, origin)
-        latest = {
-            (end["target"], end["kind"]): revision
-            for revision in revisions.of_item(self.transaction, Shelf.NOTES, note.id)
-            for end in filter(None, revision.changes.get("link", ()))
-        }
-        for (target, kind), revision in latest.items():
-            if revision.action == "evolve":
-                self.set_link(note.id, target, kind, None, origin)
+        for link in links.of_notes(self.transaction, [note.id])[note.id]:
+            source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
+            made = upkeep.revisions_of_link(self.transaction, source, target, link.kind)
+            if made and made[-1].action == "evolve":
+                self.set_link(source, target, link.kind, None, origin)
         self.requeue(note)
 
     def _label(self, stored: Sequence[StoredNote]) -> dict[int, Names]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from casenote.records.notes import SUPERSEDES, Link
+from casenote.records.notes import SUPERSEDES
 from casenote.store import revisions
 from casenote.store.database import Transaction
 from casenote.store.index import Selection
@@ -49,16 +49,13 @@ def drop_source(transaction: Transaction, revision: revisions.StoredRevision, no
     transaction.run(sql, transaction.scope, note_id, revision.id)
 
 
-def sources_of_link(transaction: Transaction, note_id: str, link: Link) -> set[str]:
-    """The notes that were drawn on in making a link, which is given as `note_id` sees it."""
-    source, target = (link.target, note_id) if link.incoming else (note_id, link.target)
-    return {
-        drawn_on
+def revisions_of_link(transaction: Transaction, source: str, target: str, kind: str) -> list[revisions.StoredRevision]:
+    """Those that made or changed a link, oldest first."""
+    return [
+        revision
         for revision in revisions.of_item(transaction, Shelf.NOTES, source)
-        if (made := revision.changes.get("link", [None, None])[1])
-        and (made["target"], made["kind"]) == (target, link.kind)
-        for drawn_on in revision.sources
-    }
+        if (made := revision.changes.get("link", [None, None])[1]) and (made["target"], made["kind"]) == (target, kind)
+    ]
 
 
 def retired_or_outdated(transaction: Transaction) -> set[str]:

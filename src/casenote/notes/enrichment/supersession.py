@@ -21,12 +21,14 @@ _UNASSERTED = re.compile(
     r"|(?:think|dream)\w* (?:of|about)|considering|plan(?:s|ning)? to|wants? to|still|used to|remember\w*)\b"
 )
 _CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|no longer|anymore|any more|instead|new|actually|correction|from now on|as of"
+    r"\b(?:now(?! and (?:then|again))|nowadays|these days|no longer|anymore|any more|instead|new|actually"
+    r"|correction|from now on|as of"
     r"|(?:mov|relocat|chang|replac|updat|upgrad|downgrad|migrat|reschedul|postpon|renam|rais|increas|decreas|reduc"
     r"|promot|retir|resign|divorc|graduat|clos|expir)(?:ed|es)|switched|quit|left|stopped|started|joined|became|sold"
     r"|ended|finished|cancell?ed|lowered|dropped|doubled|halved|extended|transferred|married|died|hired|fired|turned"
     r"|(?:gave|given) up|(?:broke|broken|split) up|(?:took|taken) over|passed away|(?:went|gone) (?:up|down))\b"
 )
+_ADDITION = re.compile(r"\b(?:also|as well|another|in addition)\b|\btoo\W*$")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot)\b|n't\b")
 _FIRST_PERSON = re.compile(r"\b(?:i|we|my|our)\b")
 _RELATION = re.compile(
@@ -108,12 +110,12 @@ def _same_subject(old: _Statement, new: _Statement) -> bool:
 def _differs(old: _Statement, new: _Statement) -> bool:
     """A change is announced, or denies the old fact, or puts another value in the same frame."""
     shared = old.terms & new.terms
-    if _CHANGE.search(new.text) and (new.text != old.text):
+    if _CHANGE.search(new.text) and new.text != old.text:
         return True
     if bool(_NEGATION.search(old.text)) != bool(_NEGATION.search(new.text)):
         return len(shared) >= _SAME_FRAME * len(old.terms)
     frame = shared - old.names - new.names
-    if not (frame and old.terms - shared and new.terms - shared):
+    if _ADDITION.search(new.text) or not (frame and old.terms - shared and new.terms - shared):
         return False
     return len(shared) >= _SAME_FRAME * max(map(_size, (old, new)))
 

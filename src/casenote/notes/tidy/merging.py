@@ -62,7 +62,9 @@ def apply(merge: Proposal, editor: Editor) -> str:
             source, target = (link.target, keep.id) if link.incoming else (keep.id, link.target)
             inside = link.target in (keep.id, *merge.ids)
             if not (inside or link.kind in links.AUTOMATIC_KINDS or links.find(transaction, source, target, link.kind)):
-                drawn_on = (other.id, *upkeep.sources_of_link(transaction, other.id, link))
+                ends = (link.target, other.id) if link.incoming else (other.id, link.target)
+                made = upkeep.revisions_of_link(transaction, *ends, link.kind)
+                drawn_on = (other.id, *(note_id for step in made for note_id in step.sources))
                 copy = replace(link, target=target, incoming=False)
                 editor.set_link(
                     source, target, link.kind, copy, replace(origin, sources=tuple(set(drawn_on) - {source}))
