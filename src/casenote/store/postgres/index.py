@@ -11,7 +11,7 @@ from casenote.store.database import Transaction
 from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.vectors import unit_rows
-from casenote.store.passages import PART_BITS, TERM_TYPE, Shelf
+from casenote.store.passages import PART_BITS, TERM_TYPE, Shelf, word_bits
 from casenote.store.postgres.nearest import EXACT_UP_TO, Condition, VectorSearch
 
 _RECENT = 4_000
@@ -114,6 +114,9 @@ class PostgresIndex:
         )
         ids = np.array(found, np.int64)
         return ids[self._are_allowed(ids)]
+
+    def word_bits(self, ids: Ids) -> list[bytes]:
+        return word_bits(self._transaction, ids.tolist())
 
     def pool(self, ids: Ids, reach: int) -> Pool:
         members, steps = self._surroundings(ids, reach)
