@@ -52,7 +52,7 @@ def collect(memory: Memory, conversation: int, question: Question, use_words: bo
     with context.index(Shelf.NOTES) as (transaction, index):
         weighed, ids = find_candidates(index, query, K)
         pool = index.pool(ids, REACH)
-        signals = measure(transaction, weighed, pool, use_words=use_words).signals
+        signals = measure(index, weighed, pool, use_words=use_words).signals
         evidence = list(notes.seqs_of(transaction, list(question.evidence)).values())
     return Example(conversation, signals, np.isin(pool.ids >> PART_BITS, evidence), len(question.evidence))
 

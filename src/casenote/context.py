@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
@@ -132,7 +132,10 @@ class Context:
     @contextmanager
     def index(self, shelf: Shelf) -> Iterator[tuple[Transaction, Index]]:
         """A read transaction and the index as it sees it."""
-        with self.read() as transaction:
-            self.embedding.verify(transaction)
-            with self.database.index(transaction, shelf) as index:
-                yield transaction, index
+        with self.read() as transaction, ExitStack() as stack:
+            try:
+                # This comes first, so that the index cannot be newer than the transaction's snapshot.
+                index = stack.enter_context(self.database.index(transaction, shelf))
+            finally:
+                self.embedding.verify(transaction)  # Mixed vectors are also why an index may fail to load.
+            yield transaction, index

@@ -4,13 +4,13 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from casenote.search.candidates import REACH, WeighedQuery
 from casenote.search.signals import Measured, measure
-from casenote.store.database import Transaction
 from casenote.store.index import Floats, Ids, Index, Pool
 
 # Written by scripts/fit_ranker.py. A signal's name is its group, a dot, and its own name.
@@ -19,8 +19,15 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # questions repeat the words of their answers, so a fit would trust meaning too little for paraphrases.
 FIXED_WEIGHTS = {"meaning.whole": 3.0, "meaning.standalone": 12.0, "literal.share": 8.0, "subject.share": 4.0}
 
+_SIGNAL_REASONS = {"subject.share": "the query names its subject", "author.named": "by or about the person named"}
+_GROUP_REASONS = {
+    "date.": "from around the date asked about",
+    "thread.": "nearby notes in its thread match",
+    "answer.": "has the kind of answer asked for",
+}
 _NOTABLE = 0.5  # how far above the candidates' average a group must lift a passage to be given as a reason
 _RELATED_COSINE = 0.25
+_NAMED_BONUS = 0.12
 _RELATED_SHARE = 0.3
 
 
@@ -43,44 +50,32 @@ class Ranking:
         """Whether a passage bears on the query by itself, rather than being the best of a poor lot."""
         signals = self.measured.signals
         shares = signals["terms.share"][place], signals["literal.share"][place]
-        return bool(self.measured.cosines[place] >= _RELATED_COSINE or max(shares) >= _RELATED_SHARE)
+        # "I moved" is far from "where does Ana live" until one knows that Ana said it.
+        cosine = self.measured.cosines[place] + _NAMED_BONUS * signals["author.named"][place]
+        return bool(cosine >= _RELATED_COSINE or max(shares) >= _RELATED_SHARE)
 
     def reasons(self, places: list[int]) -> list[list[str]]:
-        lifts = (self.parts[:, places] - self.parts.mean(axis=1, keepdims=True)).T.tolist()
+        members = np.array([[name.startswith(group) for name in self.names] for group in _GROUP_REASONS], np.float32)
+        lifts = members @ self.parts
+        notable = (lifts[:, places] - lifts.mean(axis=1, keepdims=True) > _NOTABLE).T.tolist()
         held = self.measured.held[:, places].T.tolist()
         cosines = self.measured.cosines[places].tolist()
-        groups = [name.partition(".")[0] for name in self.names]
+        words = [word[:30] * (word not in self.measured.names) for word in self.weighed.query.terms.values()]
+        signals = self.measured.signals
         all_reasons = []
-        for place, own_lifts, own_terms, cosine in zip(places, lifts, held, cosines, strict=True):
-            lift = dict.fromkeys(("thread", "date", "answer"), 0.0)
-            for group, amount in zip(groups, own_lifts, strict=True):
-                lift[group] = lift.get(group, 0.0) + amount
-            terms = zip(self.weighed.query.terms.values(), own_terms, strict=True)
-            shared = list(
-                dict.fromkeys(word[:30] for word, holds in terms if holds and word not in self.measured.names)
-            )
+        for place, groups, own_terms, cosine in zip(places, notable, held, cosines, strict=True):
+            shared = list(dict.fromkeys(filter(None, compress(words, own_terms))))
             reasons = [f"matches {', '.join(shared[:6])}"] if shared else []
             reasons.append(f"{'similar' if cosine >= _RELATED_COSINE else 'weakly similar'} in meaning ({cosine:.2f})")
-            if self.measured.signals["subject.share"][place]:
-                reasons.append("the query names its subject")
-            if self.measured.signals["author.named"][place]:
-                reasons.append("by or about the person named")
-            if lift["date"] > _NOTABLE:
-                reasons.append("from around the date asked about")
-            if lift["thread"] > _NOTABLE and self.pool.threads[place]:
-                reasons.append("nearby notes in its thread match")
-            if lift["answer"] > _NOTABLE:
-                reasons.append("has the kind of answer asked for")
-            all_reasons.append(reasons)
+            reasons += [reason for name, reason in _SIGNAL_REASONS.items() if signals[name][place]]
+            all_reasons.append([*reasons, *compress(_GROUP_REASONS.values(), groups)])
         return all_reasons
 
 
-def rank(
-    transaction: Transaction, index: Index, weighed: WeighedQuery, ids: Ids, without: Collection[str] = ()
-) -> Ranking:
+def rank(index: Index, weighed: WeighedQuery, ids: Ids, without: Collection[str] = ()) -> Ranking:
     """`without` names groups of signals to leave out, for ablations."""
     pool = index.pool(ids, 0 if "thread" in without else REACH)
-    measured = measure(transaction, weighed, pool, use_words="words" not in without)
+    measured = measure(index, weighed, pool, use_words="words" not in without)
     weights = _weights(measured.has_words)
     names = [name for name in measured.signals if not without or name.partition(".")[0] not in without]
     parts = np.array([measured.signals[name] for name in names], np.float32)

@@ -81,7 +81,7 @@ class Results:
             result.score -= _OUTDATED_PENALTY
 
     def _rank(self, candidates: Ids) -> None:
-        self.ranking = ranking = rank(self._transaction, self._index, self._weighed, candidates, self._without)
+        self.ranking = ranking = rank(self._index, self._weighed, candidates, self._without)
         allowed = np.flatnonzero(ranking.pool.allowed)
         # Worst first, so that each note ends up with its best passage.
         order = allowed[np.argsort(-ranking.scores[allowed], kind="stable")][::-1]

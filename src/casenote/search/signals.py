@@ -15,9 +15,7 @@ from casenote.search.terms import as_array, fold, word_terms
 from casenote.search.thread_signals import Signals, ThreadSignals
 from casenote.search.traits import has_trait
 from casenote.search.word_match import best_matches
-from casenote.store import passages
-from casenote.store.database import Transaction
-from casenote.store.index import Floats, Pool, Terms
+from casenote.store.index import Floats, Index, Pool, Terms
 
 _DAY = 86_400_000_000  # microseconds
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -34,7 +32,7 @@ class Measured:
     has_words: bool
 
 
-def measure(transaction: Transaction, weighed: WeighedQuery, pool: Pool, *, use_words: bool = True) -> Measured:
+def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool = True) -> Measured:
     query = weighed.query
     named = named_authors(query, pool.author_names)
     names = sorted({word for found in named.values() for word in found})
@@ -68,9 +66,8 @@ def measure(transaction: Transaction, weighed: WeighedQuery, pool: Pool, *, use_
     if has_words:
         assert query.encoding.word_vectors is not None
         kept = word_weights > 0
-        bits = passages.word_bits(transaction, pool.ids.tolist())
         vectors = query.encoding.word_vectors[query.word_places][kept]
-        matches = best_matches(vectors, [bits.get(id, b"") for id in pool.ids.tolist()]).T / spread
+        matches = best_matches(vectors, index.word_bits(pool.ids)) / spread
         weights = word_weights[kept] / word_weights.sum()
         signals["words.rare"] = weights @ matches
         signals["words.all"] = matches.mean(axis=0)
@@ -116,7 +113,8 @@ def _literal_share(weighed: WeighedQuery, held: NDArray[np.bool_]) -> Floats:
 def _subject_share(pool: Pool, query: Query, shares: Floats) -> Floats:
     """How much of the query is the very name that a passage is about."""
     result = np.zeros(len(pool.ids), np.float32)
-    if found := list(query.phrases.keys() & pool.terms.tolist()):
+    phrases = as_array(query.phrases)
+    if found := phrases[(phrases[:, None] == pool.terms).any(axis=1)].tolist():
         covered = np.array([[word in query.phrases[term] for word in query.terms.values()] for term in found])
         result = np.sqrt(covered @ shares) @ (_count_terms(pool, as_array(found)) > 0)
     return result

@@ -7,6 +7,10 @@ import numpy as np
 from casenote.embedding.base import Encoding
 from casenote.search.english import STOP_WORDS
 from casenote.store.index import Floats
+from casenote.store.index.vectors import as_words
+
+_LARGE = 0.7  # of the mean size, which keeps a little over half of the dimensions
+_AGREEMENT_TO_COSINE = 0.8
 
 
 def content_places(words: Sequence[str], skip: Collection[str] = ()) -> list[int]:
@@ -25,14 +29,26 @@ def pack_words(encoding: Encoding, skip: Collection[str] = ()) -> bytes:
 
 
 def best_matches(query_vectors: Floats, packed: Sequence[bytes]) -> Floats:
-    """For each passage and each query word, the best cosine with one of the passage's words."""
+    """For each query word and each passage, about the best cosine with one of the passage's words.
+
+    Only the query word's larger dimensions are compared: their signs are the least likely to be noise.
+    """
     dim = query_vectors.shape[1]
     width = -(-dim // 8)
-    counts = np.array([len(bits) // width for bits in packed])
-    matches = np.zeros((len(packed), len(query_vectors)), np.float32)
-    if counts.any():
-        bits = np.unpackbits(np.frombuffer(b"".join(packed), np.uint8).reshape(-1, width), axis=1, count=dim)
-        scaled = query_vectors / (np.linalg.norm(query_vectors, axis=1, keepdims=True) * dim**0.5)
-        sums = np.maximum.reduceat(bits.astype(np.float32) @ scaled.T, (np.cumsum(counts) - counts)[counts > 0])
-        matches[counts > 0] = 2 * sums - scaled.sum(axis=1)
+    counts = np.fromiter(map(len, packed), np.int64, len(packed)) // width
+    matches = np.zeros((len(query_vectors), len(packed)), np.float32)
+    if not counts.any():
+        return matches
+    sizes = np.abs(query_vectors)
+    large = sizes >= _LARGE * sizes.mean(axis=1, keepdims=True)
+    masks, signs = (as_words(np.packbits(bits, axis=1)).T[:, :, None] for bits in (large, query_vectors > 0))
+    stored = np.ascontiguousarray(as_words(np.frombuffer(b"".join(packed), np.uint8).reshape(-1, width)).T)
+    differing = np.zeros((len(query_vectors), stored.shape[1]), np.uint16)
+    for column, sign, mask in zip(stored, signs, masks, strict=True):
+        changed = column ^ sign
+        changed &= mask
+        differing += np.bitwise_count(changed)
+    filled = counts > 0
+    fewest = np.minimum.reduceat(differing, (np.cumsum(counts) - counts)[filled], axis=1)
+    matches[:, filled] = _AGREEMENT_TO_COSINE * (1 - 2 * fewest / large.sum(axis=1, keepdims=True))
     return matches

@@ -71,7 +71,9 @@ def of_notes(transaction: Transaction, ids: list[str]) -> defaultdict[str, list[
     """Each note's links, strongest first."""
     rows = transaction.rows(
         "SELECT source, target, kind, reason, strength, 0 FROM links WHERE scope = ? AND source IN ? UNION ALL "
-        "SELECT target, source, kind, reason, strength, 1 FROM links WHERE scope = ? AND target IN ?",
+        # Asked plainly, SQLite would walk the scope's links rather than use an index that lacks some columns.
+        "SELECT target, source, kind, reason, strength, 1 FROM links WHERE (scope, source, target, kind) IN "
+        "(SELECT scope, source, target, kind FROM links WHERE scope = ? AND target IN ?)",
         *(transaction.scope, ids) * 2,
     )
     rows.sort(key=lambda row: (-row[4], row[1], row[2]))

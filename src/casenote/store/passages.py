@@ -78,7 +78,8 @@ def replace(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence
     add(transaction, shelf, items)
 
 
-def word_bits(transaction: Transaction, ids: list[int]) -> dict[int, bytes]:
-    return dict(
+def word_bits(transaction: Transaction, ids: list[int]) -> list[bytes]:
+    found = dict(
         transaction.rows("SELECT id, bits FROM passage_words WHERE scope = ? AND id IN ?", transaction.scope, ids)
     )
+    return [found.get(id, b"") for id in ids]

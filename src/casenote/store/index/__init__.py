@@ -64,5 +64,8 @@ class Index(Protocol):
     def passages_of(self, seqs: list[int], most: int) -> Ids:
         """Up to `most` passages of each item."""
 
+    def word_bits(self, ids: Ids) -> list[bytes]:
+        """The packed word vectors of each passage."""
+
     def pool(self, ids: Ids, reach: int) -> Pool:
         """These passages, and those up to `reach` steps away in their threads, which run by time and then id."""

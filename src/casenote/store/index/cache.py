@@ -13,7 +13,7 @@ from casenote.store.index.table import PassageTable
 from casenote.store.passages import PART_BITS, Shelf
 
 _MOST_INDEXES = 256
-_MOST_PASSAGES = 500_000  # beside the index in use, whatever its size
+_MOST_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
 _ROWS_PER_READ = 20_000
 _SELECT = (
     "SELECT id, author, thread, time, traits, vector, terms FROM passages "
@@ -48,10 +48,10 @@ class IndexCache:
     def _entry(self, key: tuple[str, Shelf]) -> _Entry:
         with self._lock:
             if key not in self._entries:
-                held = sum(entry.table.size for entry in self._entries.values())
+                held = sum(entry.table.footprint for entry in self._entries.values())
                 # The last one used stays: a scope's notes and cases are searched in turn.
-                while len(self._entries) >= _MOST_INDEXES or (held > _MOST_PASSAGES and len(self._entries) > 1):
-                    held -= self._entries.popitem(last=False)[1].table.size
+                while len(self._entries) >= _MOST_INDEXES or (held > _MOST_BYTES and len(self._entries) > 1):
+                    held -= self._entries.popitem(last=False)[1].table.footprint
                 self._entries[key] = _Entry()
             self._entries.move_to_end(key)
             return self._entries[key]
@@ -61,9 +61,9 @@ def _catch_up(entry: _Entry, transaction: Transaction, shelf: Shelf) -> None:
     where = (transaction.scope, int(shelf))
     state = transaction.rows("SELECT clock, epoch FROM scopes WHERE scope = ?", transaction.scope)
     clock, epoch = state[0] if state else (0, "")
-    if epoch != entry.epoch or entry.table.is_mostly_dead():
+    if epoch != entry.epoch or clock < entry.clock or entry.table.is_mostly_dead():
         entry.table, entry.epoch, entry.clock = PassageTable(), epoch, 0
-    if clock <= entry.clock:  # The table can be ahead, if another thread read a later state.
+    if clock == entry.clock:
         return
     if entry.clock:
         changed = transaction.column(

@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from casenote.store import passages
 from casenote.store.database import Transaction
 from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.table import PassageTable
+from casenote.store.index.vectors import SMALL
 
 _RECENT = 4_000
 _MOST_POSTINGS = 60_000
@@ -79,6 +81,16 @@ class InProcessIndex:
         slots = self._table.slots_of_items(seqs, most)
         ids: Ids = self._table.ids.values[slots[self._allowed[slots]]]
         return ids
+
+    def word_bits(self, ids: Ids) -> list[bytes]:
+        table = self._table
+        if table.size > SMALL:
+            return passages.word_bits(self._transaction, ids.tolist())
+        slots = table.slots(ids).tolist()
+        if missing := [slot for slot in slots if slot not in table.word_bits]:
+            read = passages.word_bits(self._transaction, table.ids.values[missing].tolist())
+            table.word_bits.update(zip(missing, read, strict=True))
+        return [table.word_bits[slot] for slot in slots]
 
     def pool(self, ids: Ids, reach: int) -> Pool:
         table = self._table

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from casenote.store.index import Ids
 from casenote.store.index.column import Column, spans
 from casenote.store.index.postings import Postings
-from casenote.store.index.vectors import Vectors
+from casenote.store.index.vectors import SMALL, Vectors
 from casenote.store.passages import PART_BITS, TERM_TYPE
 
 _PART_MASK = (1 << PART_BITS) - 1
@@ -27,6 +27,7 @@ class PassageTable:
         self.vectors = Vectors()
         self.postings = Postings()
         self.author_names: list[str | None] = []
+        self.word_bits: dict[int, bytes] = {}  # by slot; filled as they are read, while the table is small
         self.living = 0
         self.living_terms = 0
         self._author_codes: dict[str | None, int] = {}
@@ -37,6 +38,11 @@ class PassageTable:
     @property
     def size(self) -> int:
         return len(self.ids.values)
+
+    @property
+    def footprint(self) -> int:
+        """Roughly the most bytes that it takes."""
+        return self.size * (3_000 if self.size <= SMALL else 700)
 
     def is_mostly_dead(self) -> bool:
         return self.size > 2 * self.living + 1_000

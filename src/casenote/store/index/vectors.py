@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from casenote.store.index import Floats
 from casenote.store.index.column import Column, best
 
-_EXACT_UP_TO = 4_000
+SMALL = 4_000  # passages
 _BLOCK = 32_768
+_SAMPLE_STEP = 31
 _FAR = 60_000
 
 
@@ -30,7 +31,7 @@ class Vectors:
 
     def extend(self, rows: NDArray[np.int8]) -> None:
         self._rows.extend(rows)
-        if len(self._rows.values) <= _EXACT_UP_TO:
+        if len(self._rows.values) <= SMALL:
             self._floats.extend(unit_rows(rows))
         else:
             self._floats = Column(np.float32)
@@ -64,8 +65,11 @@ class Vectors:
                 block += np.bitwise_count(column.values[start : start + _BLOCK] ^ word)
         if not allowed.all():
             distances[~allowed] = _FAR
-        limit = np.partition(distances, count)[count]
-        close = np.flatnonzero(distances <= limit)
+        # A sample tells how far to look, for much less than a partition of every distance costs.
+        sample = np.sort(distances[::_SAMPLE_STEP], kind="stable")
+        close = np.flatnonzero(distances <= sample[min(2 * count // _SAMPLE_STEP, len(sample) - 1)])
+        if len(close) < count:
+            close = np.flatnonzero(allowed)
         return close[np.argsort(distances[close], kind="stable")[:count]]
 
     def _update_signs(self) -> None:
@@ -83,7 +87,11 @@ class Vectors:
 
 
 def _pack(signs: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    packed = np.packbits(signs, axis=1)
+    return as_words(np.packbits(signs, axis=1))
+
+
+def as_words(packed: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """Rows of packed bits, 64 at a time."""
     if spare := -packed.shape[1] % 8:
         packed = np.pad(packed, ((0, 0), (0, spare)))
     return packed.view(np.uint64)
