@@ -3,6 +3,9 @@
 The public interface is the names in `__all__`, `casenote.testing` and `casenote.compat.amem`.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from casenote.embedding.base import Embedder
 from casenote.errors import (
     CasenoteError,
@@ -20,8 +23,24 @@ from casenote.records.imports import ImportReport
 from casenote.records.learning import Checkpoint, CurvePoint, Effect, Impact, TrainReport
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Revision
+from casenote.records.runs import Run, RunUsage, Step
+
+# The agent loads pydantic and asyncio, which a program that only searches should not wait for.
+if TYPE_CHECKING:
+    from casenote.agent.agent import Agent
+    from casenote.agent.limits import Limits
+    from casenote.tools.tool import Tool
+else:
+    _LAZY = {"Agent": "casenote.agent.agent", "Limits": "casenote.agent.limits", "Tool": "casenote.tools.tool"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'casenote' has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY[name]), name)
+
 
 __all__ = [
+    "Agent",
     "Case",
     "CasenoteError",
     "Checkpoint",
@@ -35,6 +54,7 @@ __all__ = [
     "Impact",
     "ImportReport",
     "InputError",
+    "Limits",
     "Link",
     "Memory",
     "Message",
@@ -46,7 +66,11 @@ __all__ = [
     "Recall",
     "Reply",
     "Revision",
+    "Run",
+    "RunUsage",
+    "Step",
     "StoreError",
+    "Tool",
     "ToolCall",
     "ToolSpec",
     "TrainReport",

@@ -7,9 +7,12 @@ import click
 
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import report
+from casenote.cli.trace import run_lines
+from casenote.errors import NotFoundError
 from casenote.records.cases import Case
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
+from casenote.store import runs
 
 
 @click.command()
@@ -17,9 +20,18 @@ from casenote.records.plain import to_plain
 @json_option
 @store_options
 def show(id: str, as_json: bool) -> None:
-    """Print a note or a case in full."""
-    item = open_memory().get(id)
-    report(item, as_json, _case_lines(item) if isinstance(item, Case) else _note_lines(item))
+    """Print a note, a case or a run's trace in full."""
+    memory = open_memory()
+    try:
+        item = memory.get(id)
+    except NotFoundError:
+        with memory._context.read() as transaction:
+            run = runs.find(transaction, id)
+        if run is None:
+            raise
+        report(run, as_json, run_lines(run))
+    else:
+        report(item, as_json, _case_lines(item) if isinstance(item, Case) else _note_lines(item))
 
 
 def _case_lines(case: Case) -> Iterator[str]:

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from casenote.errors import CasenoteError, InputError
@@ -88,4 +89,4 @@ def capped(result: ToolResult, max_chars: int) -> ToolResult:
         gap = f"\n[cut from {len(text):,} characters]\n"
         tail = (max_chars - len(gap)) // 4
         text = text[: max_chars - len(gap) - tail] + gap + text[-tail:]
-    return ToolResult(text, result.is_error)
+    return replace(result, text=text)

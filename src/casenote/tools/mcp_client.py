@@ -3,8 +3,8 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING, Any, TextIO, cast
 
@@ -28,11 +28,15 @@ class Connection:
             raise missing_extra("Using MCP servers", "agent")
         self.name = name
         self.tools: list[Tool] = []
-        self.problem: str | None = None
+        self._cause: str | None = None
         self._entry = entry
         self._settled = asyncio.Event()
         self._closing = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
+
+    @property
+    def problem(self) -> str | None:
+        return self._cause and f"MCP server {self.name!r} did not start: {self._cause}"
 
     async def open(self, timeout: float) -> None:
         """Fill in `tools`, or else `problem`."""
@@ -60,13 +64,24 @@ class Connection:
                         self._settled.set()
                         await self._closing.wait()
             except TimeoutError:
-                self.problem = f"no answer in {timeout:g} seconds{_last_line(log)}"
+                self._cause = f"no answer in {timeout:g} seconds{_last_line(log)}"
             except CasenoteError as error:
-                self.problem = str(error)
+                self._cause = str(error)
             except Exception as error:  # noqa: BLE001 - a foreign server can fail in any way
-                self.problem = " ".join(describe(error).split()) + _last_line(log)
+                self._cause = " ".join(describe(error).split()) + _last_line(log)
             finally:
                 self._settled.set()
+
+
+@asynccontextmanager
+async def connected(servers: Mapping[str, Mapping[str, Any]], timeout: float) -> AsyncIterator[list[Connection]]:
+    """Start the servers side by side, and stop them on leaving."""
+    connections = [Connection(name, entry) for name, entry in servers.items()]
+    async with AsyncExitStack() as stack:
+        for connection in connections:
+            stack.push_async_callback(connection.close)
+        await asyncio.gather(*(connection.open(timeout) for connection in connections))
+        yield connections
 
 
 async def _transport(entry: Mapping[str, Any], log: IO[bytes], stack: AsyncExitStack) -> Any:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from casenote.tools.excerpt import passages
-from casenote.tools.tool import Tool
+from casenote.tools.tool import Tool, ToolResult
 
 if TYPE_CHECKING:
     from casenote.memory import Memory
@@ -13,7 +13,7 @@ MIN_NOTE_CHARS = 400
 
 
 def memory_tool(memory: "Memory", max_chars: int) -> Tool:
-    def search_memory(query: str) -> str:
+    def search_memory(query: str) -> ToolResult:
         """Search saved notes for facts."""
         hits = memory.search(query, k=max(1, min(MAX_HITS, max_chars // MIN_NOTE_CHARS)))
         entries = []
@@ -23,6 +23,6 @@ def memory_tool(memory: "Memory", max_chars: int) -> Tool:
             origin = ", ".join(filter(None, [note.author, "" if day == note.created.date() else str(day)]))
             label = f"- ({origin[:60]}) " if origin else "- "
             entries.append(label + passages(note.text, query, max_chars // len(hits) - len(label) - 1))
-        return "\n".join(entries) or "No notes found."
+        return ToolResult("\n".join(entries) or "No notes found.", notes=tuple(hit.note.id for hit in hits))
 
     return Tool.from_function(search_memory)

@@ -1,11 +1,11 @@
-"""Blocking work that can be abandoned."""
+"""Blocking work from async code, and async work from blocking code."""
 
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -25,3 +25,15 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    """Like asyncio.run, but it also works where a loop is running already, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)

@@ -14,8 +14,11 @@ NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")  # What providers refuse in a funct
 
 @dataclass(frozen=True)
 class ToolResult:
+    """`notes` are the ids of the notes that `text` quotes."""
+
     text: str
     is_error: bool = False
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Built-in tools, the user's own and those of MCP servers, behind one `call`."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -11,7 +10,7 @@ from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS, check_count, check_names
 from casenote.tools.builtin import Builtins, builtin_tools
 from casenote.tools.calling import call_tool, capped
-from casenote.tools.mcp_client import Connection
+from casenote.tools.mcp_client import Connection, connected
 from casenote.tools.mcp_config import McpConfig, read_servers
 from casenote.tools.tool import MAX_NAME_CHARS, NOT_IN_NAMES, Tool, ToolResult
 
@@ -20,6 +19,7 @@ class Toolbox:
     """Use as `async with Toolbox(...) as toolbox`. Calls may run concurrently.
 
     `tools` lists what is offered, and `problems` has a line for each MCP server that did not start.
+    `connections` are servers that the caller keeps open, so that several toolboxes can share them.
     """
 
     def __init__(
@@ -28,6 +28,7 @@ class Toolbox:
         *,
         builtins: Builtins | None = Builtins(),  # noqa: B008 - it is frozen
         mcp_servers: McpConfig | None = None,
+        connections: Iterable[Connection] = (),
         only: Iterable[str] | None = None,
         timeout: float = 120,
         max_chars: int = 4_000,
@@ -37,6 +38,7 @@ class Toolbox:
         self._own = [tool if isinstance(tool, Tool) else Tool.from_function(tool) for tool in tools]
         self._builtins = builtins
         self._servers = read_servers(mcp_servers) if mcp_servers is not None else {}
+        self._connections = list(connections)
         self._only = None if only is None else check_names(only, "the tools to use")
         self._timeout = timeout
         self._max_chars = check_count(max_chars, "max_chars", least=200, most=MAX_TEXT_CHARS)
@@ -77,13 +79,10 @@ class Toolbox:
         return capped(result, self._max_chars)
 
     async def _add_servers(self, resources: AsyncExitStack) -> None:
-        connections = [Connection(name, entry) for name, entry in self._servers.items()]
-        for connection in connections:
-            resources.push_async_callback(connection.close)
-        await asyncio.gather(*(connection.open(self._timeout) for connection in connections))
-        for connection in connections:
+        own = await resources.enter_async_context(connected(self._servers, self._timeout))
+        for connection in (*own, *self._connections):
             if connection.problem:
-                self.problems.append(f"MCP server {connection.name!r} did not start: {connection.problem}")
+                self.problems.append(connection.problem)
             for tool in connection.tools:
                 self._add(tool, connection.name)
 
