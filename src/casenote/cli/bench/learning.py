@@ -52,7 +52,7 @@ def curve(seeds: int, outcomes: int, explore: float, plot: Path | None, as_json:
     title = f"Simulation: mean of {seeds} seeds"
     report(lines, as_json, [title, *table([("Outcomes", *(line.name for line in lines)), *rows])])
     if plot:
-        chart = line_chart(lines, title=f"{title}, with 95% intervals", x_label="Outcomes", y_label="Success rate")
+        chart = line_chart(lines, title=f"{title}, ±1.96 standard errors", x_label="Outcomes", y_label="Success rate")
         plot.write_text(chart, encoding="utf-8")
 
 
