@@ -45,7 +45,8 @@ class Writer:
         self._process.kill()
         self._process.wait()
         self._listener.join()
-        for (event, value), (next_event, _) in itertools.pairwise([*self._lines, ("killed", "")]):
+        self._lines.append(("killed", None))
+        for (event, value), (next_event, _) in itertools.pairwise(self._lines):
             if event == "will":
                 (ledger.acknowledge if next_event == "done" else ledger.doubt)(self._scope, value)
             elif event == "failed":
