@@ -106,3 +106,13 @@ def test_compare_reports_intervals_and_a_plot(cli):
         result = cli("run", "tasks.jsonl", "--model", "m", "--compare", "--concurrency", 2, env=server.env)
     assert "similarity - no cases: +0.000 (95% interval -" in result.stdout
     assert Path("tasks.results.svg").read_text().count("<polyline") == 3
+
+
+def test_the_vision_model_s_tokens_count(cli):
+    Path("dot.png").write_bytes(b"\x89PNG")
+    looking = Answer(tool_calls=[("view_image", {"path": "dot.png"})])
+    with OpenAIServer([plan("Look"), looking, "A dot.", "It is a dot.", answer("a dot")]) as server:
+        env = {**server.env, "CASENOTE_VISION_MODEL": "eyes"}
+        run = json.loads(cli("ask", "What is it?", "--file", "dot.png", "--model", "m", "--json", env=env).stdout)
+    assert server.requests[2].body["model"] == "eyes"
+    assert run["usage"]["input_tokens"] == 5 * 11

@@ -34,7 +34,7 @@ def test_ids_survive_reordering_and_tell_repeats_apart(tmp_path):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"text": "x"}, 'no "question"'),
+        ({"text": "x"}, "missing or empty"),
         (["x"], "JSON object"),
         ({"id": 1, "question": "x"}, "also has the id"),
         ({"question": "x", "answer": {"a": 1}}, "must be text"),

@@ -65,7 +65,8 @@ def _task(record: object, folder: Path) -> Task:
     if not isinstance(record, Mapping):
         raise InputError(f"a task must be a JSON object, not {type(record).__name__}")
     if (question := _first(record, _QUESTION)) is None:
-        raise InputError(f'the task has no "question"; its fields are {", ".join(map(str, record))[:200] or "none"}')
+        present = ", ".join(key for key, value in record.items() if not is_blank(value))
+        raise InputError(f'the "question" is missing or empty; the task has {present[:200] or "nothing"}')
     task_id = _first(record, _ID)
     return Task(
         id="" if task_id is None else check_name(as_text(task_id), "the id").strip(),
