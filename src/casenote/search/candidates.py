@@ -23,6 +23,7 @@ class WeighedQuery:
     terms: Terms
     rarity: Floats  # of each term; 0 for one that no passage holds
     word_rarity: Floats  # of each of the query's `word_places`
+    word_terms: list[int]  # the place in `terms` of each of those words, or -1
     mean_terms: float
 
 
@@ -32,10 +33,13 @@ def find_candidates(index: Index, query: Query, k: int) -> tuple[WeighedQuery, I
     holders = statistics.holders
     rarity = np.log1p((statistics.passages - holders + 0.5) / (holders + 0.5)).astype(np.float32)
     own = len(query.terms)
-    by_term = dict(zip(query.terms, rarity[:own].tolist(), strict=True))
+    term_places = {term: place for place, term in enumerate(query.terms)}
     words = (fold(query.encoding.words[place]) for place in query.word_places)
-    word_rarity = np.array([by_term.get((word_terms(word) or (0,))[0], 1.0) for word in words], np.float32)
-    weighed = WeighedQuery(query, terms[:own], (rarity * (holders > 0))[:own], word_rarity, statistics.mean_terms)
+    places = [term_places.get((word_terms(word) or (0,))[0], -1) for word in words]
+    word_rarity = np.array([rarity[place] if place >= 0 else 1 for place in places], np.float32)
+    weighed = WeighedQuery(
+        query, terms[:own], (rarity * (holders > 0))[:own], word_rarity, places, statistics.mean_terms
+    )
     vector = query.encoding.vector + focus(query, word_rarity)
     vector /= max(float(np.linalg.norm(vector)), 1e-9)
     near = _nearest(index, vector, k)

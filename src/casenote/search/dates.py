@@ -48,10 +48,8 @@ class Period:
 
     def terms(self) -> list[int]:
         """Index terms that bring notes from this period into the candidates."""
-        if self.month is None:
-            return []
-        month = _month_term(self.month)
-        return [month] if self.day is None else [month, _day_term(self.month, self.day)]
+        parts = ((self.year, f"#{self.year}"), (self.month, f"#{self.month}"), (self.day, f"#{self.month}-{self.day}"))
+        return [term_of(token) for known, token in parts if known]
 
 
 def calendar_terms(time: datetime) -> list[int]:
@@ -99,11 +97,3 @@ def _relative(phrase: str, today: date) -> list[Period]:
     else:
         days = [today - timedelta(days=last)]
     return [Period(day.year, day.month, day.day) for day in days]
-
-
-def _month_term(month: int) -> int:
-    return term_of(f"#{month}")
-
-
-def _day_term(month: int, day: int) -> int:
-    return term_of(f"#{month}-{day}")

@@ -17,7 +17,7 @@ from casenote.store.index import Floats, Ids, Index, Pool
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # Set, not fitted. The training conversations have no standalone notes, identifiers or titles, and their
 # questions repeat the words of their answers, so a fit would trust meaning too little for paraphrases.
-FIXED_WEIGHTS = {"meaning.whole": 3.0, "meaning.standalone": 12.0, "literal.share": 8.0, "subject.share": 4.0}
+FIXED_WEIGHTS = {"meaning.whole": 3.0, "meaning.standalone": 10.0, "literal.share": 8.0, "subject.share": 4.0}
 
 _SIGNAL_REASONS = {"subject.share": "the query names its subject", "author.named": "by or about the person named"}
 _GROUP_REASONS = {

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from casenote.store.index import Floats, Index, Pool, Terms
 _DAY = 86_400_000_000  # microseconds
 _EPOCH = date(1970, 1, 1).toordinal()
 _DAYS_TO_FADE = 7
+_EXACT_MATCH = 0.5
 _ANSWERS = {"answer.time": traits.TELLS_TIME, "answer.name": traits.HAS_NAME, "answer.number": traits.HAS_NUMBER}
 
 
@@ -68,6 +70,10 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
         kept = word_weights > 0
         vectors = query.encoding.word_vectors[query.word_places][kept]
         matches = best_matches(vectors, index.word_bits(pool.ids)) / spread
+        # The very word counts even where it has no vector, as in a tag, or an odd one.
+        for row, place in enumerate(compress(weighed.word_terms, kept)):
+            if place >= 0:
+                np.maximum(matches[row], held[place] * np.float32(_EXACT_MATCH), out=matches[row])
         weights = word_weights[kept] / word_weights.sum()
         signals["words.rare"] = weights @ matches
         signals["words.all"] = matches.mean(axis=0)

@@ -41,14 +41,15 @@ class Vectors:
         return floats[slots] if len(floats) else unit_rows(self._rows.values[slots])
 
     def nearest(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.int64], Floats]:
+        # vecdot, because a matrix product wakes BLAS threads, which then spin and slow the embedder.
         shortlist = self._shortlist_size(count)
         if len(self._floats.values):
             slots = np.flatnonzero(allowed)
-            cosines = (self._floats.values @ vector)[slots]
+            cosines = np.vecdot(self._floats.values, vector)[slots]
         else:
             few = np.count_nonzero(allowed) <= shortlist
             slots = np.flatnonzero(allowed) if few else self._shortlist(vector, shortlist, allowed)
-            cosines = self.units(slots) @ vector
+            cosines = np.vecdot(self.units(slots), vector)
         top = best(cosines, count)
         return slots[top], cosines[top]
 
