@@ -1,0 +1,105 @@
+"""Take one measurement in a fresh process, and print it as JSON.
+
+Usage: python worker.py JOB.json MEASUREMENT SYSTEM LOCATION
+
+It runs as a script, so that the peers' Python can run it without casenote installed.
+"""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from casenote.bench.speed import floor, systems
+else:
+    import floor
+    import systems
+
+_SINGLE_ADDS = 200
+_WARM_UP = 30
+_BLOCK = 25
+
+
+def seconds(action: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def medians_ms(actions: dict[str, Callable[[str], object]], queries: Sequence[str]) -> dict[str, float]:
+    """The actions take turns in blocks, so that a change in the machine's load falls on all of them."""
+    times: dict[str, list[float]] = {name: [] for name in actions}
+    for action in actions.values():
+        for query in queries[:_WARM_UP]:
+            action(query)
+    for start in range(_WARM_UP, len(queries), _BLOCK):
+        for name, action in actions.items():
+            time.sleep(0.1)  # The other action's worker threads go on spinning for a moment.
+            times[name] += [seconds(action, query) for query in queries[start : start + _BLOCK]]
+    return {name: 1000 * median(values) for name, values in times.items()}
+
+
+def measure_writes(system: systems.System, model: floor.BareModel, job: dict[str, Any]) -> dict[str, float]:
+    first, single, bulk = job["turns"][0], job["turns"][1:_SINGLE_ADDS], job["turns"][_SINGLE_ADDS:]
+    system.add(first)
+    return {
+        "adds_per_second": len(single) / sum(seconds(system.add, turn) for turn in single),
+        "bulk_ms_per_note": 1000 * seconds(system.add_many, bulk) / len(bulk),
+        "bulk_floor_ms_per_note": 1000 * seconds(model.embed, [turn["text"] for turn in bulk]) / len(bulk),
+    }
+
+
+def measure_searches(system: systems.System, model: floor.BareModel, job: dict[str, Any]) -> dict[str, float]:
+    if len(system.search(job["queries"][0])) != systems.K:
+        raise RuntimeError(f"{type(system).__name__} did not return {systems.K} results")
+    actions: dict[str, Callable[[str], object]] = {
+        "floor_ms": lambda query: model.embed([query]),
+        "search_ms": system.search,
+    }
+    if isinstance(system, systems.Casenote):
+        actions["without_embedding_ms"] = _without_embedding(system, job["queries"])
+    return {**medians_ms(actions, job["queries"]), "peak_mb": peak_megabytes()}
+
+
+def measure_scopes(system: systems.Casenote, job: dict[str, Any]) -> dict[str, float]:
+    """Visit every scope, so that an unbounded cache would show, and then search one."""
+    for scope in system.memory.scopes():
+        system.memory.scoped(scope).search(job["queries"][0])
+    return {**medians_ms({"search_ms": system.search}, job["queries"]), "peak_mb": peak_megabytes()}
+
+
+def peak_megabytes() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, getrusage would count the parent's peak too.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def _without_embedding(system: systems.Casenote, queries: list[str]) -> Callable[[str], object]:
+    from casenote.search.searching import search
+    from casenote.store.filters import Filters
+
+    context = system.memory._context
+    encodings = {query: context.encode([query])[0] for query in queries}
+    return lambda query: search(context, query, systems.K, Filters(), encoding=encodings[query])
+
+
+def main(job_file: str, measurement: str, name: str, location: str) -> object:
+    job = json.loads(Path(job_file).read_bytes())
+    if measurement == "scopes":
+        return measure_scopes(systems.Casenote(Path(location)), job)
+    model = floor.BareModel(*job["model"])
+    peers: dict[str, Callable[[Path, Any], systems.System]] = {"mem0": systems.Mem0, "chromadb": systems.Chroma}
+    system: systems.System = peers[name](Path(location), model) if name in peers else systems.Casenote(Path(location))
+    if measurement == "first":
+        return {"results": len(system.search(job["queries"][0]))}
+    return {"writes": measure_writes, "searches": measure_searches}[measurement](system, model, job)
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(*sys.argv[1:])))
