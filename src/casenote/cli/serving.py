@@ -12,6 +12,10 @@ from casenote.records.plain import to_plain
 from casenote.store import tokens
 from casenote.store.database import WHOLE_STORE
 
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free port."
+)
+
 
 def require_server_extra(feature: str) -> None:
     if not all(map(find_spec, ("fastapi", "mcp", "uvicorn"))):
@@ -19,7 +23,25 @@ def require_server_extra(feature: str) -> None:
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free one.")
+@click.option("--tools", is_flag=True, help="Serve the agent's built-in tools instead of the memory's.")
+@store_options
+def mcp(tools: bool) -> None:
+    """Serve the memory to an MCP client, over stdin and stdout."""
+    require_server_extra("casenote mcp")
+    if tools:
+        import asyncio
+
+        from casenote.tools import Builtins, Toolbox, serve_stdio
+
+        asyncio.run(serve_stdio(Toolbox(builtins=Builtins(memory=open_memory()))))
+    else:
+        from casenote.server.mcp import server
+
+        server.serve_stdio(open_memory())
+
+
+@click.command()
+@port_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
 @store_options
 def serve(port: int, host: str) -> None:

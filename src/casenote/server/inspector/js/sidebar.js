@@ -1,0 +1,52 @@
+import { api, token } from "./api.js";
+import { h } from "./dom.js";
+import { number } from "./format.js";
+import { showKeys } from "./keys.js";
+import { icon } from "./parts/icons.js";
+import { themeButton } from "./parts/theme.js";
+import { go, href, refresh } from "./route.js";
+
+const SECTIONS = { notes: "Notes", cases: "Cases", runs: "Runs", impact: "Impact", upkeep: "Upkeep" };
+const MOST_SCOPES = 1000;
+
+export async function sidebar(scope, view) {
+  const links = Object.entries(SECTIONS).map(([name, label]) =>
+    h(
+      "a",
+      { href: href(name), "aria-current": [view, `${view}s`].includes(name) && "page" },
+      icon(name),
+      label,
+      name in scope && h("span.count", {}, number(scope[name])),
+    ),
+  );
+  return [
+    h("a.brand", { href: href("notes") }, h("img", { src: "assets/icon.svg", alt: "" }), "casenote"),
+    scope.has_token ? tokenScope(scope) : await scopePicker(scope),
+    h("nav", { "aria-label": "Sections" }, links),
+    h(
+      "footer",
+      {},
+      themeButton(),
+      h("button.quiet.keys", { onclick: showKeys }, icon("keys"), "Shortcuts"),
+      h("a.quiet", { href: "docs" }, icon("api"), "REST API"),
+      scope.has_token && h("button.quiet", { onclick: signOut }, icon("leave"), "Sign out"),
+    ),
+  ];
+}
+
+const tokenScope = ({ scope, read_only }) =>
+  h("div.scope", {}, h("span.label", {}, read_only ? "Scope · read-only" : "Scope"), h("strong.stored", {}, scope));
+
+async function scopePicker({ scope }) {
+  const { items } = await api.get("scopes", { limit: MOST_SCOPES });
+  const options = [...new Set([...items, scope])].map((name) =>
+    h("option", { value: name, selected: name === scope }, name),
+  );
+  const onchange = ({ target }) => go("notes", { scope: target.value });
+  return h("label.scope", {}, h("span.label", {}, "Scope"), h("select", { onchange, title: scope }, options));
+}
+
+function signOut() {
+  token.clear();
+  refresh();
+}

@@ -1,0 +1,54 @@
+// One run: the memories that it was shown, and its trace.
+
+import { api, pathOf } from "../api.js";
+import { h } from "../dom.js";
+import { count, moment, number } from "../format.js";
+import { actionButton } from "../parts/dialogs.js";
+import { memoryLink, runBadges } from "../parts/memories.js";
+import { badge, facts, itemHeading, longText, section, stepList } from "../parts/page.js";
+import { href } from "../route.js";
+
+export async function runView({ id }, scope) {
+  const run = await api.get(pathOf("runs", id));
+  const rate = (label, reward) => actionButton(label, () => api.post(`${pathOf("runs", id)}/rating`, { reward }), "Rated.");
+  const shown = [...run.cases.map((id) => memoryLink("case", id)), ...run.notes.map((id) => memoryLink("note", id))];
+  return [
+    itemHeading("runs", "Runs", run.id, !scope.read_only && run.reward === null && [rate("It worked", 1), rate("It failed", 0)]),
+    run.erased && h("p.notice", {}, "A memory that this run was shown has been deleted, so the run's text is erased."),
+    h("article.card", {}, longText(run.task, "p.lead"), details(run)),
+    section("Memories that it was shown", !shown.length && "None.", h("div.memories", {}, shown)),
+    section("Trace", !run.steps.length && "It took no step.", h("ol.timeline", {}, run.steps.map(event))),
+  ];
+}
+
+function details(run) {
+  const { input_tokens, output_tokens, model_calls, tool_calls, seconds } = run.usage;
+  const calls = `${count(model_calls, "model call")}, ${count(tool_calls, "tool call")}`;
+  return facts([
+    ["Outcome", h("span.meta", {}, runBadges(run))],
+    ["Answer", run.answer && longText(run.answer)],
+    ["Error", run.error],
+    ["Judged", run.reason],
+    ["Case", run.case && h("a", { href: href("case", { id: run.case }) }, run.case)],
+    ["Models", run.planner === run.executor ? run.planner : `${run.planner} planned, ${run.executor} executed`],
+    ["Cost", `${calls}, ${number(input_tokens)} tokens in and ${number(output_tokens)} out, ${seconds.toFixed(1)} s`],
+    ["Time", moment(run.created)],
+  ]);
+}
+
+const event = (step) =>
+  h(
+    "li",
+    {},
+    h(
+      "div.meta",
+      {},
+      h("strong.action", {}, step.kind),
+      step.tool && h("code.stored", {}, step.tool),
+      step.is_error && badge("error", "bad"),
+      step.seconds > 0 && `at ${step.seconds.toFixed(1)} s`,
+    ),
+    step.plan.length > 0 && stepList(step.plan),
+    step.arguments && longText(step.arguments, "pre"),
+    step.text && longText(step.text),
+  );

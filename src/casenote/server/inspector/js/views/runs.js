@@ -1,0 +1,30 @@
+// The agent's runs.
+
+import { api } from "../api.js";
+import { h } from "../dom.js";
+import { count, moment, shorten } from "../format.js";
+import { runBadges } from "../parts/memories.js";
+import { heading, pageParams, pager } from "../parts/page.js";
+import { emptyState } from "../parts/states.js";
+import { href } from "../route.js";
+
+export async function runsView(params) {
+  const page = await api.get("runs", pageParams(params));
+  return [
+    heading("Runs", "Each task that the built-in agent worked on, step by step."),
+    page.total
+      ? [h("div.card.rows", {}, page.items.map(runRow)), pager(page)]
+      : emptyState("runs", "No runs yet", "Give the agent a task, and its trace appears here.", "casenote ask TASK --model NAME"),
+  ];
+}
+
+function runRow(run) {
+  const shown = `shown ${count(run.notes.length, "note")} and ${count(run.cases.length, "case")}`;
+  return h(
+    "a.row",
+    { href: href("run", { id: run.id }) },
+    h("p.stored.clamp.text", {}, shorten(run.task, 400)),
+    h("p.stored.clamp.muted", {}, shorten(run.answer ?? run.error ?? "", 400)),
+    h("div.meta", {}, runBadges(run), h("span.stored", {}, `${moment(run.created)} · ${run.planner} · ${shown}`)),
+  );
+}

@@ -1,0 +1,130 @@
+"""The tools. A model reads their docstrings and descriptions."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from casenote.cases.recalling import DEFAULT_BUDGET
+from casenote.errors import InputError
+from casenote.records.notes import SUPERSEDES, Note
+from casenote.server.callers import Caller
+from casenote.server.mcp import results
+
+Call = Context[Any, Any]
+Id = Annotated[str, Field(description="The id of a note or a case, as search or recall gave it")]
+Time = Annotated[str | None, Field(description="A date or a time, such as 2026-05-03")]
+Plan = Annotated[list[str] | str | None, Field(description="The steps that were followed, in order")]
+
+
+class Tools:
+    def __init__(self, caller_of: Callable[[Call], Caller]) -> None:
+        self._caller = caller_of
+
+    def remember(
+        self,
+        call: Call,
+        text: Annotated[str, Field(description="One fact, with names spelled out so that it stands alone")],
+        author: Annotated[str | None, Field(description="Who said it")] = None,
+        time: Time = None,
+        thread: Annotated[str | None, Field(description="The conversation or document that it is part of")] = None,
+        tags: list[str] | None = None,
+        source: Annotated[str | None, Field(description="A file or URL that it came from")] = None,
+        metadata: dict[str, Any] | None = None,
+        id: Annotated[str | None, Field(description="Your own id; using it again updates that note")] = None,
+        supersedes: Annotated[str | None, Field(description="The id of a note that this makes outdated")] = None,
+    ) -> results.Saved:
+        """Store a fact, preference or decision for later sessions. Storing the same thing twice is harmless."""
+        memory = self._caller(call).writable()
+        if supersedes and (supersedes == id or not isinstance(memory.get(supersedes), Note)):
+            raise InputError("supersedes must be the id of another note")
+        note = memory.add(
+            text, id=id, author=author, time=time, thread=thread, tags=tags, source=source, metadata=metadata
+        )
+        if supersedes and supersedes != note.id:
+            memory.link(note, supersedes, SUPERSEDES)
+        return results.Saved(id=note.id)
+
+    def search(
+        self,
+        call: Call,
+        query: Annotated[str, Field(description="A question or a few words; names and dates in it help")],
+        k: Annotated[int, Field(ge=1, le=results.MOST_HITS, description="How many notes to return")] = 10,
+        tags: Annotated[list[str] | None, Field(description="Only notes with all of these")] = None,
+        author: str | None = None,
+        thread: str | None = None,
+        since: Time = None,
+        until: Time = None,
+        where: Annotated[dict[str, Any] | None, Field(description="Metadata to match")] = None,
+        as_of: Annotated[str | None, Field(description="Only what held at this date")] = None,
+    ) -> results.Matches:
+        """Find stored notes, best first, each with the reason why. The last ones may be unrelated."""
+        hits = self._caller(call).memory.search(
+            query, k, tags=tags, author=author, thread=thread, since=since, until=until, where=where, as_of=as_of
+        )
+        return results.matches(hits, query)
+
+    def get(
+        self,
+        call: Call,
+        id: Id,
+        offset: Annotated[int, Field(ge=0, description="The character to start at, for a long text")] = 0,
+    ) -> results.Stored:
+        """Read a note with its links, or a case."""
+        return results.stored(self._caller(call).memory.get(id), offset)
+
+    def update(
+        self,
+        call: Call,
+        id: Id,
+        text: Annotated[str | None, Field(description="A note's whole new text")] = None,
+        author: str | None = None,
+        time: Time = None,
+        tags: Annotated[list[str] | None, Field(description="Replaces a note's tags")] = None,
+        metadata: dict[str, Any] | None = None,
+        plan: Annotated[list[str] | str | None, Field(description="A case's corrected steps")] = None,
+        lesson: Annotated[str | None, Field(description="A case's corrected lesson")] = None,
+    ) -> results.Saved:
+        """Correct a mistake in a note or a case. The old version stays in its history.
+
+        For a fact that was true and has changed, use remember with supersedes instead.
+        """
+        given = {
+            "text": text, "author": author, "time": time, "tags": tags, "metadata": metadata,
+            "plan": plan, "lesson": lesson,
+        }  # fmt: skip
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        if not changes:
+            raise InputError(f"nothing to change; give one of {', '.join(given)}")
+        return results.Saved(id=self._caller(call).writable().update(id, **changes).id)
+
+    def forget(self, call: Call, id: Id) -> results.Forgotten:
+        """Erase a note or a case for good, with its history and links. It cannot be undone."""
+        self._caller(call).writable().delete(id)
+        return results.Forgotten(id=id)
+
+    def recall(
+        self,
+        call: Call,
+        task: Annotated[str, Field(description="What you are about to do, in a sentence or two")],
+        k: Annotated[int | None, Field(ge=0, le=20, description="The most cases to return")] = None,
+        budget: Annotated[int, Field(ge=0, le=8_000, description="The most tokens in the prompt")] = DEFAULT_BUDGET,
+        explore: Annotated[
+            float, Field(ge=0, le=1, description="The chance of withholding each memory; set it only if asked to")
+        ] = 0.0,
+    ) -> results.Recalled:
+        """Call before a task. Returns relevant notes, plans that worked and plans that failed."""
+        return results.recalled(self._caller(call).recall(task, k, explore, budget))
+
+    def feedback(
+        self,
+        call: Call,
+        recall_id: Annotated[str, Field(description="From recall")],
+        reward: Annotated[float, Field(ge=0, le=1, description="1 if the task succeeded, 0 if it failed")],
+        plan: Plan = None,
+        lesson: Annotated[str | None, Field(description="What to do, or not to do, next time")] = None,
+    ) -> results.Recorded:
+        """Call once after a task, whether it went well or badly. With a plan or a lesson, later recalls show it."""
+        case = self._caller(call).writable().feedback(recall_id, reward, plan, lesson)
+        return results.Recorded(case_id=case.id if case else None)

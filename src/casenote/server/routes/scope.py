@@ -1,0 +1,123 @@
+"""The caller's scope as a whole: its size, export, import and deletion."""
+
+import io
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import IO, Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from casenote.errors import InputError
+from casenote.formats import tables
+from casenote.formats.dates import settle_times
+from casenote.formats.decoding import decode_text
+from casenote.formats.json_values import read_values
+from casenote.formats.reader import _refuse_clashing_ids
+from casenote.formats.shapes import rows_from
+from casenote.formats.source import Source
+from casenote.memory import Memory
+from casenote.records.imports import ImportReport
+from casenote.server.routes.common import Calling, Page, Paged, Reader, Writer
+from casenote.store import cases, runs
+from casenote.transfer.checking import check_rows
+from casenote.transfer.importing import write_load
+
+router = APIRouter(tags=["Scope"])
+
+_JSON_LINES = "application/x-ndjson"
+_TABLES = ("text/csv", "text/tab-separated-values")
+_TEXT = {"schema": {"type": "string"}}
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """`model` is the LLM that the server was given, if any."""
+
+    scope: str
+    has_token: bool
+    read_only: bool
+    model: str | None
+    notes: int
+    cases: int
+    runs: int
+
+
+class _Body(Source):
+    @property
+    def name(self) -> str:
+        return "body"
+
+
+@router.get("/scope")
+def get_scope(caller: Calling) -> Overview:
+    """The caller's scope, its size, and what the caller may do."""
+    context, notes = caller.context, caller.memory.count()
+    with context.read() as transaction:
+        counts = notes, cases.count(transaction), runs.count(transaction)
+    return Overview(context.scope, caller.has_token, caller.read_only, context.model and context.model.name, *counts)
+
+
+@router.get("/scopes")
+def list_scopes(caller: Calling, paging: Paged) -> Page[str]:
+    """The scopes that the caller can choose from. With a token, that is only its own."""
+    return paging.cut([caller.memory.scope] if caller.has_token else caller.memory.scopes())
+
+
+@router.delete("/scope", status_code=204)
+def delete_scope(memory: Writer, confirm: Annotated[str, Query(description="The scope's name")]) -> None:
+    """Erase everything in the scope except its tokens. It cannot be undone."""
+    if confirm != memory.scope:
+        raise InputError(f"confirm must be the name of the scope to erase, {memory.scope!r}")
+    memory.delete_scope()
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_JSON_LINES: {}}}})
+def export_scope(
+    memory: Reader, format: Literal["jsonl", "memento-memory", "memento-memo", "memento-training"] = "jsonl"
+) -> StreamingResponse:
+    """The scope as JSON Lines, without its tokens."""
+    # Written out first, so that a slow client holds no transaction open.
+    text = io.TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8", newline="\n")  # noqa: SIM115
+    memory.export(text, format=format)
+    return StreamingResponse(_blocks(text.detach()), media_type=_JSON_LINES)
+
+
+@router.post(
+    "/import",
+    openapi_extra={"requestBody": {"required": True, "content": dict.fromkeys((_JSON_LINES, *_TABLES), _TEXT)}},
+)
+async def import_rows(
+    request: Request, memory: Writer, date_order: Literal["dmy", "mdy"] | None = None, text_column: str | None = None
+) -> ImportReport:
+    """Import the body: JSON Lines, JSON, or with its content type CSV or TSV.
+
+    Every row goes to the caller's scope, whichever it names, and tokens are left out.
+    """
+    tabular = request.headers.get("content-type", "").lower().startswith(_TABLES)
+    source = _Body(None, date_order=date_order, text_column=text_column)
+    return await run_in_threadpool(_import, memory, await request.body(), source, tabular)
+
+
+def _import(memory: Memory, body: bytes, source: Source, tabular: bool) -> ImportReport:
+    values = (tables.read_table if tabular else read_values)(decode_text(body, source.name), source)
+    rows = [replace(row, scope=None) for row in rows_from(values, source, tabular=tabular) if row.type != "token"]
+    if not rows:
+        raise InputError("body is empty: it holds nothing to import")
+    settle_times(rows, source.date_order)
+    _refuse_clashing_ids(rows)
+    loads, before = check_rows(rows, memory.scope, scope_was_named=True), memory._notes_in([memory.scope])
+    for load in loads.values():
+        write_load(memory._context, load, lambda _done: None)
+    read = Counter(row.type for row in rows if row.type != "export")
+    return ImportReport(dict(read), memory._notes_in([memory.scope]) - before, (memory.scope,))
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while block := file.read(2**18):
+            yield block
