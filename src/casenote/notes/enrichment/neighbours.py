@@ -38,7 +38,8 @@ def show(context: Context, note: StoredNote, before: int) -> Shown:
         if len(nearest) < NEIGHBOURS:
             index.restrict(upkeep.stored_before(context.scope, before))
             nearest = _nearest(transaction, index, vector, note.seq, before)
-    neighbours = tuple(excerpt(other, _NEIGHBOUR_CHARS) for other in nearest)
+    # The nearest goes last, since a small model leans towards the highest number.
+    neighbours = tuple(excerpt(other, _NEIGHBOUR_CHARS) for other in reversed(nearest))
     return Shown(excerpt(note, _TEXT_CHARS - _NEIGHBOUR_CHARS * len(neighbours)), neighbours)
 
 

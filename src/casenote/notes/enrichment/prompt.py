@@ -23,13 +23,13 @@ _RELATE = (
 )
 # A small model follows one example better than any instruction.
 _EXAMPLE = (
-    Message("user", 'Old notes:\n2. "I like jazz."\n1. "The wifi is Oak."'),
+    Message("user", 'Old notes:\n1. "I like jazz."\n2. "The wifi is Oak."'),
     Message("assistant", "OK"),
     Message("user", 'NEW note: "We renamed the wifi to Elm."'),
     Message(
         "assistant",
         '{"keywords":["wifi","Elm"],"context":"The wifi is now named Elm.","tags":["network"],"links":'
-        '[{"old":1,"kind":"supersedes","reason":"new name","confidence":0.9}],"updates":[]}',
+        '[{"old":2,"kind":"supersedes","reason":"new name","confidence":0.9}],"updates":[]}',
     ),
 )
 
@@ -71,8 +71,7 @@ def ask(model: Model, note: Excerpt, neighbours: Sequence[Excerpt]) -> Structure
         return ask_structured(
             model, [Message("system", _DESCRIBE), Message("user", new)], Analysis, max_tokens=_MAX_TOKENS
         )
-    # The nearest goes last, where a small model attends most.
-    old = "".join(f"\n{number}. {shown.line}" for number, shown in reversed(list(enumerate(neighbours, 1))))
+    old = "".join(f"\n{number}. {shown.line}" for number, shown in enumerate(neighbours, 1))
     # In a turn of its own, the new note is less often mistaken for an old one.
     turns = [Message("user", f"Old notes:{old}"), Message("assistant", "OK"), Message("user", new)]
     messages = [Message("system", _DESCRIBE + _RELATE), *_EXAMPLE, *turns]
