@@ -24,6 +24,7 @@ from casenote.records.learning import Checkpoint, CurvePoint, Effect, Impact, Tr
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Revision
 from casenote.records.runs import Run, RunUsage, Step
+from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
 # The agent loads pydantic and asyncio, which a program that only searches should not wait for.
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ __all__ = [
     "Effect",
     "Embedder",
     "EmbedderError",
+    "EnrichReport",
     "Hit",
     "Impact",
     "ImportReport",
@@ -63,6 +65,8 @@ __all__ = [
     "NotFoundError",
     "Note",
     "OpenAIModel",
+    "Proposal",
+    "QueueStatus",
     "Recall",
     "Reply",
     "Revision",

@@ -52,6 +52,8 @@ class Results:
     """The rows of each task and pass, one for each arm."""
 
     def __init__(self, path: Path, settings: Row) -> None:
+        if not path.parent.is_dir():
+            raise InputError(f"the folder {path.parent} does not exist; make it, or name another --output")
         self._path = path
         self.groups: dict[Key, list[Row]] = {}
         for row in _read(path) if path.exists() else ():

@@ -58,6 +58,7 @@ def create_app(memory: Memory, *, needs_token: bool = False) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/assets", StaticFiles(directory=_INSPECTOR))
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health", tags=["Server"])
     async def health() -> dict[str, str]:
         """Answers 200 if the store can be read, and 503 if not. It needs no token."""

@@ -8,6 +8,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from casenote.errors import InputError
 from casenote.limits import MAX_K, MAX_LIST_ITEMS, MAX_NAME_CHARS
 from casenote.memory import Memory
 from casenote.server.callers import Caller
@@ -60,8 +61,19 @@ async def _caller(
     scope: Annotated[str | None, Query(description="Only without tokens; by default the server's own")] = None,
 ) -> Caller:
     """The gate has already read the token and the scope. They are named here for the OpenAPI document."""
+    if request.query_params:
+        _refuse_unknown_parameters(request)
     caller: Caller = request.state.caller
     return caller
+
+
+def _refuse_unknown_parameters(request: Request) -> None:
+    """A misspelled filter would list everything, and a misspelled `scope` would write to another."""
+    operations = (operation for path in request.app.openapi()["paths"].values() for operation in path.values())
+    operation = next(one for one in operations if one["operationId"] == request.scope["route"].name)
+    known = [parameter["name"] for parameter in operation["parameters"] if parameter["in"] == "query"]
+    if unknown := [name for name in request.query_params if name not in known]:
+        raise InputError(f"{unknown[0][:60]}: there is no such parameter; this route takes {', '.join(known)}")
 
 
 Calling = Annotated[Caller, Depends(_caller)]

@@ -132,6 +132,8 @@ def get_note(id: str, memory: Reader) -> Note:
 def update_note(id: str, change: NoteChange, memory: Writer) -> Note:
     """Change the fields that are given. Null clears one."""
     _note(memory, id)
+    if change.text is None and "text" in change.model_fields_set:
+        raise InputError("text can be changed but not cleared; delete the note instead")
     memory.update(id, **{name: getattr(change, name) for name in change.model_fields_set})
     return _note(memory, id)
 
