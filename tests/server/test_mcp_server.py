@@ -16,7 +16,9 @@ COMMAND = [sys.executable, "-m", "casenote", "mcp"]
 
 def over_stdio(db, *arguments, env=None, **options):
     env = {**os.environ, "CASENOTE_DB": db, **(env or {})}
-    return mcp.Client(mcp.StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *arguments], env=env), **options)
+    return mcp.Client(
+        mcp.StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *arguments], env=env), **options
+    )
 
 
 @asynccontextmanager

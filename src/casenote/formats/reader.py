@@ -10,7 +10,7 @@ from pathlib import Path
 from casenote.errors import InputError
 from casenote.formats import tables
 from casenote.formats.dates import settle_times
-from casenote.formats.decoding import MAX_FILE_BYTES, read_text
+from casenote.formats.decoding import MAX_FILE_BYTES, decode_text, read_text
 from casenote.formats.json_values import read_values
 from casenote.formats.pages import Page, link_pages, read_page
 from casenote.formats.shapes import rows_from
@@ -66,6 +66,18 @@ def read_rows(
     # A page has one date, so the pages of a folder settle the order together.
     settle_times([page.row for page in pages], date_order)
     link_pages(pages)
+    _refuse_clashing_ids(rows)
+    return rows
+
+
+def read_upload(content: bytes, source: Source, *, tabular: bool) -> list[Row]:
+    """JSON or a table that was sent for one scope. Its rows name no scope, and hold no token."""
+    values = (tables.read_table if tabular else read_values)(decode_text(content, source.name), source)
+    rows = rows_from(values, source, tabular=tabular)
+    if not rows:
+        raise InputError(f"{source.name} is empty: it holds nothing to import")
+    settle_times(rows, source.date_order)
+    rows = [replace(row, scope=None) for row in rows if row.type != "token"]
     _refuse_clashing_ids(rows)
     return rows
 

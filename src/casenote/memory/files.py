@@ -11,6 +11,7 @@ from typing import Any, TextIO
 from casenote.errors import CasenoteError, InputError
 from casenote.memory.base import MemoryBase
 from casenote.records.imports import ImportReport
+from casenote.records.rows import Row
 from casenote.store import notes
 from casenote.store.filters import Filters
 
@@ -34,16 +35,14 @@ class FileMethods(MemoryBase):
         `progress` is told how many items are done, and of how many.
         """
         from casenote.formats import read_rows
+
+        options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
+        return self._import([read_rows(path, **options) for path in paths], progress)
+
+    def _import(self, files: list[list[Row]], progress: Callable[[int, int], object] | None = None) -> ImportReport:
         from casenote.transfer.checking import check_rows
         from casenote.transfer.importing import write_load
 
-        options = {
-            "format": format,
-            "encoding": encoding,
-            "date_order": date_order,
-            "text_column": text_column,
-        }
-        files = [read_rows(path, **options) for path in paths]
         loads = [
             load
             for rows in files

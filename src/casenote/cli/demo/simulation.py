@@ -16,7 +16,28 @@ OUTCOMES = 600
 _SEED = 1
 _EXPLORE = 0.3
 _BASE_CHANCE = 0.55
-_CUSTOMERS = ["Ada", "Bram", "Cleo", "Dov", "Edda", "Finn", "Greta", "Hugo", "Isla", "Jory", "Kit", "Lena", "Moss", "Nell", "Otto", "Pru", "Quin", "Rhea", "Sven", "Tova"]
+_CUSTOMERS = [
+    "Ada",
+    "Bram",
+    "Cleo",
+    "Dov",
+    "Edda",
+    "Finn",
+    "Greta",
+    "Hugo",
+    "Isla",
+    "Jory",
+    "Kit",
+    "Lena",
+    "Moss",
+    "Nell",
+    "Otto",
+    "Pru",
+    "Quin",
+    "Rhea",
+    "Sven",
+    "Tova",
+]
 # For each task, what is added to its chance of success by being shown the case of a certain task.
 _EFFECTS = {
     "Refund the duplicate card charge of {}": {"Refund a duplicate card charge": 0.4},

@@ -10,6 +10,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
+from pydantic import ValidationError
 from starlette.types import ASGIApp
 
 from casenote.errors import CasenoteError
@@ -17,6 +18,7 @@ from casenote.memory import Memory
 from casenote.server.callers import Caller
 from casenote.server.mcp.tools import Call, Tools
 
+_MOST_FAULTS = 5
 _INSTRUCTIONS = """\
 This is your long-term memory. It holds notes (what is known) and cases (what was tried, and how it went).
 
@@ -39,7 +41,14 @@ class _Server(MCPServer[Any]):
             known = tool.input_schema["properties"]
             if tool.name == name and (unknown := [key for key in arguments if key not in known]):
                 raise ToolError(f"{name} has no argument {unknown[0]!r:.60}; its arguments are {', '.join(known)}")
-        return await super().call_tool(name, arguments, *rest, **options)
+        try:
+            return await super().call_tool(name, arguments, *rest, **options)
+        except ToolError as error:
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            # The library's own text buries the cause among type names and links.
+            faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.__cause__.errors()[:_MOST_FAULTS])
+            raise ToolError("; ".join(faults)) from None
 
 
 def serve_stdio(memory: Memory) -> None:

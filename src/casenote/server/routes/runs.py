@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from casenote.agent import runs
 from casenote.records.runs import Run
-from casenote.server.routes.common import Body, Calling, Page, Paged, Share
+from casenote.server.routes.common import Body, Calling, Page, Paged, Share, Writer
 
 router = APIRouter(tags=["Runs"])
 
@@ -31,6 +31,6 @@ def get_run(id: str, caller: Calling) -> Run:
 
 
 @router.post("/runs/{id}/rating")
-def rate_run(id: str, rating: Rating, caller: Calling) -> Run:
+def rate_run(id: str, rating: Rating, memory: Writer) -> Run:
     """Give a run its reward, once, and store its task and plan as a case."""
-    return runs.rate_run(caller.writable()._context, id, **dict(rating))
+    return runs.rate_run(memory._context, id, **dict(rating))

@@ -2,9 +2,8 @@
 
 import io
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -12,19 +11,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from casenote.errors import InputError
-from casenote.formats import tables
-from casenote.formats.dates import settle_times
-from casenote.formats.decoding import decode_text
-from casenote.formats.json_values import read_values
-from casenote.formats.reader import _refuse_clashing_ids
-from casenote.formats.shapes import rows_from
+from casenote.formats.reader import read_upload
 from casenote.formats.source import Source
-from casenote.memory import Memory
 from casenote.records.imports import ImportReport
 from casenote.server.routes.common import Calling, Page, Paged, Reader, Writer
 from casenote.store import cases, runs
-from casenote.transfer.checking import check_rows
-from casenote.transfer.importing import write_load
 
 router = APIRouter(tags=["Scope"])
 
@@ -99,21 +90,8 @@ async def import_rows(
     """
     tabular = request.headers.get("content-type", "").lower().startswith(_TABLES)
     source = _Body(None, date_order=date_order, text_column=text_column)
-    return await run_in_threadpool(_import, memory, await request.body(), source, tabular)
-
-
-def _import(memory: Memory, body: bytes, source: Source, tabular: bool) -> ImportReport:
-    values = (tables.read_table if tabular else read_values)(decode_text(body, source.name), source)
-    rows = [replace(row, scope=None) for row in rows_from(values, source, tabular=tabular) if row.type != "token"]
-    if not rows:
-        raise InputError("body is empty: it holds nothing to import")
-    settle_times(rows, source.date_order)
-    _refuse_clashing_ids(rows)
-    loads, before = check_rows(rows, memory.scope, scope_was_named=True), memory._notes_in([memory.scope])
-    for load in loads.values():
-        write_load(memory._context, load, lambda _done: None)
-    read = Counter(row.type for row in rows if row.type != "export")
-    return ImportReport(dict(read), memory._notes_in([memory.scope]) - before, (memory.scope,))
+    body = await request.body()
+    return await run_in_threadpool(lambda: memory._import([read_upload(body, source, tabular=tabular)]))
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
