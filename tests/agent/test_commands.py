@@ -64,7 +64,7 @@ def test_a_conversation_keeps_its_context_and_its_mcp_server(cli):
         result = cli("ask", "--model", "m", "--mcp", "mcp.json", env=server.env, input="Count\nAgain\n/bad Too slow\n")
     assert result.stdout.split() == ["one", "two"]
     assert "gave: 2" in result.stderr and "Rated 0." in result.stderr
-    assert "Answered: one" in server.requests[4].body["messages"][1]["content"]
+    assert "Answered: one" in server.requests[4].body["messages"][-1]["content"]
 
 
 def test_the_core_install_can_ask(db):

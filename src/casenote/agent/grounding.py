@@ -6,6 +6,7 @@ from decimal import Decimal
 from difflib import SequenceMatcher
 
 _NUMBER = re.compile(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
+_GUESSED_RESULT = re.compile(r"\d\W{0,3}(=\W{0,3}\d[\d,.]*\W{0,3})$")
 _LEAST_DIGITS = 5  # Shorter ones, such as years, are copied well and are often simply known.
 _MOST_DIGITS = 200
 _MISCOPY_LIKENESS = 0.7
@@ -13,7 +14,7 @@ _MISCOPY_LIKENESS = 0.7
 
 def ungrounded(text: str, sources: Iterable[str]) -> list[str]:
     """The long numbers in `text` that no source has, even allowing for rounding, units and separators."""
-    wanted = [number for number in _numbers(text) if len(_digits(number).strip("0")) >= _LEAST_DIGITS]
+    wanted = [number for number in _numbers(text) if _is_long(_digits(number))]
     if not wanted:
         return []
     source = "\n".join(sources)
@@ -31,12 +32,23 @@ def miscopied(number: str, results: Iterable[str]) -> str | None:
     return best if best and likeness[best] >= _MISCOPY_LIKENESS else None
 
 
+def without_guess(step: str, sources: Iterable[str]) -> str:
+    """A step such as "Calculate 48213 * 917 = 4506021", without the result that the planner made up."""
+    guess = _GUESSED_RESULT.search(step)
+    return step[: guess.start(1)].rstrip() if guess and ungrounded(guess[1], sources) else step
+
+
 def swapped(text: str, wrong: str, right: str) -> str:
     return _NUMBER.sub(lambda match: right if match[0] == wrong else match[0], text)
 
 
 def _numbers(text: str) -> list[str]:
     return [number for number in _NUMBER.findall(text) if len(number) <= _MOST_DIGITS]
+
+
+def _is_long(digits: str) -> bool:
+    """A round one, such as a million, is more often a unit than a result."""
+    return len(digits.lstrip("0")) >= _LEAST_DIGITS and len(digits.strip("0")) > 1
 
 
 def _digits(number: str) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator
 
+from casenote.agent.grounding import without_guess
 from casenote.agent.history import cut, summary
 from casenote.agent.progress import Progress
 from casenote.llm import BadReplyError, Message, Model
@@ -21,6 +22,13 @@ _Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(va
 _PLAN = (
     "You plan a task for a helper. Write as few steps as you can, each one short sentence that names a tool. "
     "Do not solve the task yourself.\nThe helper's tools:\n{tools}"
+)
+# Without these, a small model pads its plan with guesses at the answer, and later believes them.
+_PLAN_EXAMPLES = (
+    Message("user", "Task: Where was the author of Emma born?"),
+    Message("assistant", '{"steps":["Search for the author of Emma.","Search for where that author was born."]}'),
+    Message("user", "Task: How many eggs are in 30 boxes of 12?"),
+    Message("assistant", '{"steps":["Calculate 30 * 12."]}'),
 )
 
 
@@ -61,7 +69,7 @@ class Planner:
         """With no usable plan, the task itself is the one step."""
         tools = "\n".join(f"{tool.name}: {one_line(tool.description, _MOST_DESCRIPTION_CHARS)}" for tool in self._tools)
         try:
-            steps = (await self._ask(_PLAN.format(tools=tools or "none"), Plan)).steps
+            steps = (await self._ask(_PLAN.format(tools=tools or "none"), Plan, examples=_PLAN_EXAMPLES)).steps
         except BadReplyError as error:
             self._progress.problem(str(error))
             steps = []
@@ -79,15 +87,18 @@ class Planner:
                 return Review(steps=steps)
         return Review(answer=storable((await self._ask(_ANSWER, Answer, remark)).answer).strip())
 
-    async def _ask(self, instruction: str, reply_type: type[T], remark: str = "") -> T:
+    async def _ask(
+        self, instruction: str, reply_type: type[T], remark: str = "", examples: Sequence[Message] = ()
+    ) -> T:
         progress, limits = self._progress, self._progress.limits
         parts = [progress.memory, f"Task: {progress.task}", summary(progress.history, limits.history_tokens), remark]
-        messages = [Message("system", instruction), Message("user", "\n\n".join(filter(None, parts)))]
+        messages = [Message("system", instruction), *examples, Message("user", "\n\n".join(filter(None, parts)))]
         reply = await progress.consult(
             lambda: ask_structured(self._model, messages, reply_type, max_tokens=limits.reply_tokens)
         )
         return reply.value
 
     def _usable(self, steps: Sequence[str]) -> list[str]:
-        cleaned = (cut(storable(step).strip(), _MOST_STEP_BYTES) for step in steps)
+        sources = self._progress.sources
+        cleaned = (without_guess(cut(storable(step).strip(), _MOST_STEP_BYTES), sources) for step in steps)
         return list(dict.fromkeys(filter(None, cleaned)))[: self._progress.limits.steps]
