@@ -26,6 +26,8 @@ class Transaction(ABC):
     skip_locked = ""
     # Tables that the database itself derives from `passages`.
     search_tables: tuple[str, ...] = ()
+    # Whether writers keep `passage_packs`, from which processes load their own indexes.
+    packs_passages = False
 
     def __init__(self, scope: str) -> None:
         self.scope = scope

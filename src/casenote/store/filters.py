@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -17,6 +17,7 @@ from casenote.times import parse_time
 Time = datetime | date | str
 
 _DAY = timedelta(days=1) // timedelta(microseconds=1)
+_SINCE, _UNTIL = "time >= ?", "time <= ?"
 _LABELLED = "seq IN (SELECT seq FROM labels WHERE scope = ? AND label IN ?)"
 _NOT_YET_SUPERSEDED = (
     "NOT EXISTS (SELECT 1 FROM links JOIN notes AS newer ON newer.scope = links.scope AND newer.id = links.source "
@@ -45,7 +46,11 @@ class Filters:
     def restriction(self, scope: str) -> Selection | None:
         """None when every note passes."""
         conditions = self._conditions(scope)
-        return _selection(scope, conditions) if conditions else None
+        if not conditions:
+            return None
+        bounds = {condition[0]: condition[1] for condition in conditions}
+        period = (bounds.pop(_SINCE, -(2**62)), bounds.pop(_UNTIL, 2**62))
+        return replace(_selection(scope, conditions), period=None if bounds else period)
 
     def selection(self, scope: str, *, retired: bool = False) -> Selection:
         return _selection(scope, [("retired = ?", int(retired)), *self._conditions(scope)])
@@ -59,12 +64,12 @@ class Filters:
             wanted.append([metadata_label(key, value), field_label(key, value)])
         conditions: list[tuple[Any, ...]] = [(_LABELLED, scope, labels) for labels in wanted]
         if self.since is not None:
-            conditions.append(("time >= ?", to_micros(parse_time(self.since, "since"))))
+            conditions.append((_SINCE, to_micros(parse_time(self.since, "since"))))
         if self.until is not None:
-            conditions.append(("time <= ?", _last_moment(self.until, "until")))
+            conditions.append((_UNTIL, _last_moment(self.until, "until")))
         if self.as_of is not None:
             moment = _last_moment(self.as_of, "as_of")
-            conditions += [("time <= ?", moment), (_NOT_YET_SUPERSEDED, SUPERSEDES, moment)]
+            conditions += [(_UNTIL, moment), (_NOT_YET_SUPERSEDED, SUPERSEDES, moment)]
         return conditions
 
 

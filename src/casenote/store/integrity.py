@@ -1,6 +1,6 @@
 """Find, and clear away, rows that disagree with each other."""
 
-from casenote.store import embedder_stamp, passages, scopes
+from casenote.store import embedder_stamp, packs, passages, scopes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.passages import PART_BITS, Shelf
 
@@ -47,15 +47,12 @@ def _faults(transaction: Transaction) -> list[str]:
     ]
     if (stamp := embedder_stamp.read(transaction)) and stamp.complete:
         checks.append(("vectors of the wrong size", "passages", f"length(vector) <> {stamp.dim:d}"))
-    return [
-        f"scope {transaction.scope!r} has {fault} ({count:,})"
+    counts = {
+        fault: transaction.value(f"SELECT count(*) FROM {table} WHERE scope = ? AND ({condition})", transaction.scope)
         for fault, table, condition in checks
-        if (
-            count := transaction.value(
-                f"SELECT count(*) FROM {table} WHERE scope = ? AND ({condition})", transaction.scope
-            )
-        )
-    ]
+    }
+    counts["packs that differ from their passages"] = sum(len(packs.stale_ids(transaction, shelf)) for shelf in Shelf)
+    return [f"scope {transaction.scope!r} has {fault} ({count:,})" for fault, count in counts.items() if count]
 
 
 def _remove_strays(transaction: Transaction) -> None:
@@ -63,6 +60,7 @@ def _remove_strays(transaction: Transaction) -> None:
     for shelf in Shelf:
         ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_stray(shelf)}", scope)
         passages.replace(transaction, shelf, {id >> PART_BITS: [] for id in ids})
+        packs.refresh(transaction, shelf, packs.stale_ids(transaction, shelf))
     for table, condition in _STRAYS.items():
         transaction.run(f"DELETE FROM {table} WHERE scope = ? AND ({condition})", scope)
 

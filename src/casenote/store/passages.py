@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from casenote.store import packs
 from casenote.store.database import Transaction
 
 PART_BITS = 16
@@ -33,6 +34,13 @@ class Passage:
 
 def add(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
     """Index items whose seqs were taken from the clock in this transaction."""
+    last = packs.last_id(transaction, shelf) if items and transaction.packs_passages else None
+    _insert(transaction, shelf, items)
+    if last is not None:
+        packs.refresh(transaction, shelf, [last, *(seq << PART_BITS for seq in items)])
+
+
+def _insert(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
     scope = transaction.scope
     numbered = [
         ((seq << PART_BITS) + part, passage) for seq, passages in items.items() for part, passage in enumerate(passages)
@@ -41,17 +49,7 @@ def add(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Pas
         "INSERT INTO passages (scope, shelf, id, author, thread, time, traits, vector, terms) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            (
-                scope,
-                int(shelf),
-                id,
-                p.author,
-                p.thread,
-                p.time,
-                p.traits,
-                p.vector.tobytes(),
-                p.terms.tobytes(),
-            )
+            (scope, int(shelf), id, p.author, p.thread, p.time, p.traits, p.vector.tobytes(), p.terms.tobytes())
             for id, p in numbered
         ),
     )
@@ -75,7 +73,9 @@ def replace(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence
         "ON CONFLICT (scope, shelf, seq) DO UPDATE SET clock = excluded.clock",
         ((scope, int(shelf), seq, clock) for seq in items),
     )
-    add(transaction, shelf, items)
+    _insert(transaction, shelf, items)
+    if transaction.packs_passages:
+        packs.refresh(transaction, shelf, (seq << PART_BITS for seq in items))
 
 
 def word_bits(transaction: Transaction, ids: list[int]) -> list[bytes]:

@@ -33,6 +33,8 @@ _ADVICE = {
 
 
 class _SqliteTransaction(Transaction):
+    packs_passages = True
+
     def __init__(self, connection: sqlite3.Connection, scope: str) -> None:
         super().__init__(scope)
         self._connection = connection

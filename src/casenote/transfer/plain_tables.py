@@ -11,7 +11,7 @@ from casenote.store.migrations import scoped_tables
 
 _OWN_HANDLING = {
     "scopes", "notes", "cases", "labels", "links", "revisions", "revision_sources",
-    "passages", "passage_words", "passage_changes",
+    "passages", "passage_words", "passage_changes", "passage_packs",
 }  # fmt: skip
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
     "TEXT": str, "BYTES": str, "INTEGER": int, "BIGINT": int, "DOUBLE": (int, float),

@@ -1,5 +1,7 @@
 """The command that shows casenote at work on a small sample."""
 
+import sys
+
 import click
 
 from casenote.cli.common import chosen, json_option
@@ -34,7 +36,7 @@ def _serve(port: int) -> None:
     def ready(url: str) -> None:
         say(f"The inspector is at {url}  (Ctrl-C stops, and discards the sample)")
         say(f"Its notes are made up, and its runs and {OUTCOMES} outcomes are simulated.")
-        if click.get_text_stream("stdout").isatty():
+        if sys.stdout.isatty():
             click.launch(url)
 
     with open_sample("demo, simulated outcomes", chosen("embedder")) as memory:

@@ -49,7 +49,8 @@ def get_scope(caller: Calling) -> Overview:
     context, notes = caller.context, caller.memory.count()
     with context.read() as transaction:
         counts = notes, cases.count(transaction), runs.count(transaction)
-    return Overview(context.scope, caller.has_token, caller.read_only, context.model and context.model.name, *counts)
+    model = context.model.name if context.model else None
+    return Overview(context.scope, caller.has_token, caller.read_only, model, *counts)
 
 
 @router.get("/scopes")

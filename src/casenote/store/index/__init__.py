@@ -13,10 +13,14 @@ Terms = NDArray[np.int32]
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """A query whose one column, `seq`, lists the items that a search may return."""
+    """A query whose one column, `seq`, lists the items that a search may return.
+
+    `period` is set if it asks only for times between two bounds, which an index may check by itself.
+    """
 
     sql: str
     arguments: tuple[object, ...]
+    period: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,9 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 
+from casenote.store import packs
 from casenote.store.database import Transaction
 from casenote.store.index import Index
 from casenote.store.index.in_process import InProcessIndex
@@ -13,12 +15,8 @@ from casenote.store.index.table import PassageTable
 from casenote.store.passages import PART_BITS, Shelf
 
 _MOST_INDEXES = 256
+_ROOM_PER_PACK = 2_000  # passages
 _MOST_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
-_ROWS_PER_READ = 20_000
-_SELECT = (
-    "SELECT id, author, thread, time, traits, vector, terms FROM passages "
-    "WHERE scope = ? AND shelf = ? AND id >= ? AND id < ? ORDER BY id LIMIT ?"
-)
 
 
 @dataclass
@@ -58,26 +56,31 @@ class IndexCache:
 
 
 def _catch_up(entry: _Entry, transaction: Transaction, shelf: Shelf) -> None:
-    where = (transaction.scope, int(shelf))
     state = transaction.rows("SELECT clock, epoch FROM scopes WHERE scope = ?", transaction.scope)
     clock, epoch = state[0] if state else (0, "")
     if epoch != entry.epoch or clock < entry.clock or entry.table.is_mostly_dead():
         entry.table, entry.epoch, entry.clock = PassageTable(), epoch, 0
     if clock == entry.clock:
         return
+    table, end = entry.table, (clock + 1) << PART_BITS
     if entry.clock:
         changed = transaction.column(
             "SELECT seq FROM passage_changes WHERE scope = ? AND shelf = ? AND clock > ? AND seq + 0 <= ?",
-            *where,
+            transaction.scope,
+            int(shelf),
             entry.clock,
             entry.clock,
         )
-        entry.table.remove(changed)
-        for seq in changed:
-            entry.table.append(transaction.rows(_SELECT, *where, seq << PART_BITS, (seq + 1) << PART_BITS, -1))
-    start, end = (entry.clock + 1) << PART_BITS, (clock + 1) << PART_BITS
-    while rows := transaction.rows(_SELECT, *where, start, end, _ROWS_PER_READ):
-        entry.table.append(rows)
-        start = rows[-1][0] + 1
-    entry.table.settle()
+        table.remove(changed)
+        ranges = [
+            *((seq << PART_BITS, (seq + 1) << PART_BITS) for seq in changed),
+            ((entry.clock + 1) << PART_BITS, end),
+        ]
+        news: Iterator[packs.Pack] = chain.from_iterable(packs.read_rows(transaction, shelf, *ids) for ids in ranges)
+    else:
+        table.vectors.expect(_ROOM_PER_PACK * len(packs.stored_numbers(transaction, shelf)))
+        news = packs.read_all(transaction, shelf, end)
+    for pack in news:
+        table.append(pack)
+    table.settle()
     entry.clock = clock

@@ -1,15 +1,20 @@
 """An array that grows at its end."""
 
+import math
+import mmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+_HUGE_FROM = 4 << 20  # bytes
 
 
 class Column:
     def __init__(self, dtype: DTypeLike) -> None:
         self._buffer: NDArray[Any] = np.empty(0, dtype)
         self.values: NDArray[Any] = self._buffer
+        self.expected = 0  # rows to make room for when it next grows
 
     def extend(self, values: ArrayLike) -> None:
         added = np.asarray(values, self._buffer.dtype)
@@ -17,11 +22,19 @@ class Column:
         end = size + len(added)
         if end > len(self._buffer):
             # Pages that are reserved but never touched cost no memory, and few copies are made.
-            self._buffer = np.empty((max(end, size * 4), *added.shape[1:]), added.dtype)
+            self._buffer = _untouched((max(end, size * 4, self.expected), *added.shape[1:]), added.dtype)
             if size:
                 self._buffer[:size] = self.values
         self._buffer[size:end] = added
         self.values = self._buffer[:end]
+
+
+def _untouched(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """NumPy asks for huge pages for a large array, which a virtual machine can be slow to supply."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _HUGE_FROM or not hasattr(mmap, "MAP_PRIVATE"):
+        return np.empty(shape, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), dtype).reshape(shape)
 
 
 def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:

@@ -23,9 +23,13 @@ class InProcessIndex:
         self._found: dict[int, NDArray[np.int32]] = {}
 
     def restrict(self, selection: Selection) -> None:
-        seqs = self._transaction.column(selection.sql, *selection.arguments)
-        self._allowed = np.zeros(self._table.size, np.bool_)
-        self._allowed[self._table.slots_of_items(seqs)] = True
+        table = self._table
+        if selection.period:
+            first, last = selection.period
+            self._allowed = table.alive.values & (first <= table.times.values) & (table.times.values <= last)
+        else:
+            self._allowed = np.zeros(table.size, np.bool_)
+            self._allowed[table.slots_of_items(self._transaction.column(selection.sql, *selection.arguments))] = True
         self._everything = False
 
     def statistics(self, terms: Terms) -> Statistics:

@@ -1,6 +1,6 @@
 """One scope's passages as columns in memory. Each has a slot; a replaced passage leaves a dead slot."""
 
-from typing import Any
+import json
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from casenote.store.index import Ids
 from casenote.store.index.column import Column, spans
 from casenote.store.index.postings import Postings
 from casenote.store.index.vectors import SMALL, Vectors
+from casenote.store.packs import Pack
 from casenote.store.passages import PART_BITS, TERM_TYPE
 
 _PART_MASK = (1 << PART_BITS) - 1
@@ -56,28 +57,22 @@ class PassageTable:
         known = known[known < len(self._first_slots.values)]
         return spans(self._first_slots.values[known], np.minimum(self._part_counts.values[known], most))
 
-    def append(self, rows: list[Any]) -> None:
-        if not rows:
-            return
-        ids, authors, threads, times, traits, vectors, terms = zip(*rows, strict=True)
-        self._place(np.array(ids))
-        for author in dict.fromkeys(authors):
-            if author not in self._author_codes:
-                self._author_codes[author] = len(self.author_names)
-                self.author_names.append(author)
-        self.authors.extend(list(map(self._author_codes.__getitem__, authors)))
+    def append(self, pack: Pack) -> None:
+        ids, authors, threads, times, traits, term_bytes = pack.fact_rows.T
+        self._place(ids)
+        self.authors.extend(np.array([self._code(name) for name in json.loads(pack.authors)])[authors])
         self.threads.extend(threads)
         self.times.extend(times)
         self.traits.extend(traits)
-        self.alive.extend(np.ones(len(rows), np.bool_))
+        self.alive.extend(np.ones(len(ids), np.bool_))
         for column in (self.previous, self.following):
-            column.extend(np.full(len(rows), -1))
-        self.vectors.extend(np.frombuffer(b"".join(vectors), np.int8).reshape(len(rows), -1))
-        counts = np.fromiter(map(len, terms), np.int64, len(rows)) // TERM_TYPE.itemsize
-        self.postings.extend(np.frombuffer(b"".join(terms), TERM_TYPE), counts)
-        self.living += len(rows)
+            column.extend(np.full(len(ids), -1))
+        self.vectors.extend(np.frombuffer(pack.vectors, np.int8).reshape(len(ids), -1))
+        counts = term_bytes // TERM_TYPE.itemsize
+        self.postings.extend(np.frombuffer(pack.terms, TERM_TYPE), counts)
+        self.living += len(ids)
         self.living_terms += int(counts.sum())
-        self._changed_threads.update(threads)
+        self._changed_threads.update(threads.tolist())
 
     def remove(self, seqs: list[int]) -> None:
         slots = self.slots_of_items(seqs)
@@ -101,6 +96,12 @@ class PassageTable:
         earlier, later = slots[:-1][joined], slots[1:][joined]
         self.previous.values[later] = earlier
         self.following.values[earlier] = later
+
+    def _code(self, author: str | None) -> int:
+        if author not in self._author_codes:
+            self._author_codes[author] = len(self.author_names)
+            self.author_names.append(author)
+        return self._author_codes[author]
 
     def _place(self, ids: Ids) -> None:
         seqs = ids >> PART_BITS

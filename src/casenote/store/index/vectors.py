@@ -10,6 +10,7 @@ from casenote.store.index.column import Column, best
 
 SMALL = 4_000  # passages
 _BLOCK = 32_768
+_PACKED_AT_ONCE = 2_048  # rows
 _SAMPLE_STEP = 31
 _FAR = 60_000
 
@@ -28,6 +29,9 @@ class Vectors:
         self._centre: NDArray[np.int8] = np.empty(0, np.int8)
         self._centred_on = 0
         self._length = 1.0
+
+    def expect(self, count: int) -> None:
+        self._rows.expected = count
 
     def extend(self, rows: NDArray[np.int8]) -> None:
         self._rows.extend(rows)
@@ -81,8 +85,8 @@ class Vectors:
             self._length = float(np.linalg.norm(sample, axis=1).mean())
             self._centred_on = len(rows)
             self._signs = [Column(np.uint64) for _ in range(-(-rows.shape[1] // 64))]
-        for start in range(len(self._signs[0].values), len(rows), _BLOCK):
-            packed = _pack(rows[start : start + _BLOCK] > self._centre)
+        for start in range(len(self._signs[0].values), len(rows), _PACKED_AT_ONCE):
+            packed = _pack(rows[start : start + _PACKED_AT_ONCE] > self._centre)
             for column, words in zip(self._signs, packed.T, strict=True):
                 column.extend(words)
 
