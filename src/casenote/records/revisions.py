@@ -13,7 +13,7 @@ class Revision:
     item_id: str
     action: str
     time: datetime
-    changes: dict[str, tuple[Any, Any]]
+    changes: dict[str, tuple[Any, ...]]
     actor: str = "user"
     reason: str | None = None
     cause: str | None = None
