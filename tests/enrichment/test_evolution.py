@@ -128,6 +128,7 @@ def test_plain_changes_pass_the_guard(old, new):
         "The bakery in Paris closed.",
         "I also live in Lisbon.",
         "I switched to oat milk.",
+        "Got a new bike - I love riding it around Paris.",
     ],
 )
 def test_a_mention_a_question_or_another_subject_retires_nothing(new):

@@ -164,9 +164,8 @@ class Editor:
         if changes := self.overwrite(note, {"derived": None}):
             revisions.add(self.transaction, Shelf.NOTES, note.id, changes, origin)
         for link in links.of_notes(self.transaction, [note.id])[note.id]:
-            source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
-            made = upkeep.revisions_of_link(self.transaction, source, target, link.kind)
-            if made and made[-1].action == "evolve":
+            if upkeep.is_a_models_link(self.transaction, note.id, link):
+                source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
                 self.set_link(source, target, link.kind, None, origin)
         self.requeue(note)
 

@@ -8,17 +8,19 @@ import numpy as np
 from casenote.records.notes import SUPERSEDES, Link
 from casenote.search.candidates import WeighedQuery
 from casenote.search.ranker import rank
-from casenote.store import links, notes
+from casenote.store import links, notes, upkeep
 from casenote.store.database import Transaction
 from casenote.store.index import Ids, Index
 from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS
 
 _LEADERS = 3
+_LINKS_WEIGHED = 40
 _LINKS_PER_LEADER = 8
 # A link of full strength closes this share of the gap between a leader's score and the linked note's.
 _LIFT = 0.8
 _BACKWARDS = 0.6  # A note that points at a leader is a weaker lead than one that the leader points at.
+_PROPOSED = 0.25  # A weak model links nearly every note, and is sure of each link.
 _WORTH_FETCHING = 0.4  # the least lift for which a note from outside the candidates is ranked too
 _NOTABLE_GAIN = 0.5
 _OUTDATED_PENALTY = 0.01
@@ -123,8 +125,12 @@ class Results:
     def _leads(self, leader: StoredNote) -> list[_Lead]:
         # Nearness only repeats what the ranker knows, and supersession has its own step.
         useful = [link for link in self.links[leader.id] if link.kind not in (links.SIMILAR, SUPERSEDES)]
-        leads = [_Lead(leader, link, _LIFT * link.strength * (_BACKWARDS if link.incoming else 1)) for link in useful]
+        leads = [_Lead(leader, link, self._lift(leader, link)) for link in useful[:_LINKS_WEIGHED]]
         return sorted(leads, key=lambda lead: -lead.lift)[:_LINKS_PER_LEADER]
+
+    def _lift(self, leader: StoredNote, link: Link) -> float:
+        proposed = link.kind != links.NAME and upkeep.is_a_models_link(self._transaction, leader.id, link)
+        return _LIFT * link.strength * (_BACKWARDS if link.incoming else 1) * (_PROPOSED if proposed else 1)
 
     def _current(self, note: StoredNote) -> StoredNote:
         seen = {note.id}

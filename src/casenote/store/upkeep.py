@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from casenote.records.notes import SUPERSEDES
+from casenote.records.notes import SUPERSEDES, Link
 from casenote.store import revisions
 from casenote.store.database import Transaction
 from casenote.store.index import Selection
@@ -56,6 +56,12 @@ def revisions_of_link(transaction: Transaction, source: str, target: str, kind: 
         for revision in revisions.of_item(transaction, Shelf.NOTES, source)
         if (made := revision.changes.get("link", [None, None])[1]) and (made["target"], made["kind"]) == (target, kind)
     ]
+
+
+def is_a_models_link(transaction: Transaction, note_id: str, link: Link) -> bool:
+    source, target = (link.target, note_id) if link.incoming else (note_id, link.target)
+    made = revisions_of_link(transaction, source, target, link.kind)
+    return bool(made) and made[-1].action == "evolve"
 
 
 def retired_or_outdated(transaction: Transaction) -> set[str]:

@@ -14,7 +14,7 @@ from casenote.store.database import Transaction
 _SAME_MATTER = 0.3  # cosine of two sentences
 _SAME_FRAME = 0.5  # share of the longer sentence's terms
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
-_CLAUSE = re.compile(r",? but |, (?:so|and|though) |; ")
+_CLAUSE = re.compile(r",? but |, (?:so|and|though) |; | [-–] |—")
 _UNASSERTED = re.compile(
     r"[?？]\W*$|^(?:who|what|where|why|how|should i|do you|did you|is it)\b"
     r"|\b(?:if|whether|maybe|perhaps|might|wish|wonder\w*|hop(?:e|es|ing) to|someday|one day|would (?:like|love)"
