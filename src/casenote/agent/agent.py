@@ -160,7 +160,7 @@ def _named(choice: str | Model | None) -> Model | None:
 def _task(question: str, files: Sequence[File], after: Sequence[Run]) -> str:
     lines = [question]
     if files:
-        lines.append(f"Attached files: {', '.join(f'/files/{Path(file).name}' for file in files)}")
+        lines.append(f"First read the attached files: {', '.join(f'/files/{Path(file).name}' for file in files)}")
     for run in after:
         asked, answered = (cut(text or "", _MOST_EARLIER_BYTES) for text in (run.task, run.answer))
         lines.append(f"(Asked earlier: {asked} Answered: {answered})")

@@ -32,7 +32,13 @@ class Executor:
         work = Work(step)
         self._progress.history.append(work)
         self._progress.add(Step("step", step))
+        first = len(self._progress.steps)
         work.result = await self._work_on(work)
+        calls = [step for step in self._progress.steps[first:] if step.kind == "tool"]
+        useful = [call.text for call in calls if not call.is_error]
+        # Failed calls at the end of a step must not hide what an earlier one found.
+        if useful and calls[-1].is_error and calls[-1].text in work.result:
+            work.result = f"{useful[-1]}\n{work.result}"
         self._progress.add(Step("result", work.result))
 
     async def _work_on(self, work: Work) -> str:

@@ -21,6 +21,10 @@ _INSTRUCTION = (
     "From the numbered sources, list the facts that bear on the task. Write each as one full sentence that "
     "makes sense alone, with the number of its source."
 )
+_EXAMPLE = (
+    Message("user", "Task: When does the bakery open?\n\nSource 1, shops.txt: Shops\nBakery, from 7. Bank, from 9."),
+    Message("assistant", '{"facts":[{"text":"The bakery opens at 7.","source":1}]}'),
+)
 
 
 class Fact(BaseModel):
@@ -39,7 +43,11 @@ def keep_facts(memory: Memory, model: Model, run: Run, limits: Limits) -> list[N
         return []
     share = limits.history_tokens * BYTES_PER_TOKEN // len(sources)
     listed = (cut(f"Source {n}, {_citation(step)}: {step.text}", share) for n, step in enumerate(sources, 1))
-    messages = [Message("system", _INSTRUCTION), Message("user", "\n\n".join([f"Task: {run.task}", *listed]))]
+    messages = [
+        Message("system", _INSTRUCTION),
+        *_EXAMPLE,
+        Message("user", "\n\n".join([f"Task: {run.task}", *listed])),
+    ]
     drafts = []
     for fact in ask_structured(model, messages, Facts, max_tokens=limits.reply_tokens).value.facts[:_MOST_FACTS]:
         if 1 <= fact.source <= len(sources) and (text := storable(fact.text).strip()):
