@@ -19,9 +19,11 @@ Time = datetime | date | str
 _DAY = timedelta(days=1) // timedelta(microseconds=1)
 _SINCE, _UNTIL = "time >= ?", "time <= ?"
 _LABELLED = "seq IN (SELECT seq FROM labels WHERE scope = ? AND label IN ?)"
+# The kind is spelled out so that its partial index can be used, and CROSS JOIN makes SQLite start from there.
 _NOT_YET_SUPERSEDED = (
-    "NOT EXISTS (SELECT 1 FROM links JOIN notes AS newer ON newer.scope = links.scope AND newer.id = links.source "
-    "WHERE links.scope = notes.scope AND links.target = notes.id AND links.kind = ? AND newer.time <= ?)"
+    "seq NOT IN (SELECT older.seq FROM links CROSS JOIN notes AS older CROSS JOIN notes AS newer "
+    f"WHERE links.scope = ? AND links.kind = '{SUPERSEDES}' AND older.scope = links.scope AND older.id = links.target "
+    "AND newer.scope = links.scope AND newer.id = links.source AND newer.time <= ?)"
 )
 
 
@@ -50,7 +52,7 @@ class Filters:
             return None
         bounds = {condition[0]: condition[1] for condition in conditions}
         period = (bounds.pop(_SINCE, -(2**62)), bounds.pop(_UNTIL, 2**62))
-        return replace(_selection(scope, conditions), period=None if bounds else period)
+        return replace(_selection(scope, [("retired = ?", 0), *conditions]), period=None if bounds else period)
 
     def selection(self, scope: str, *, retired: bool = False) -> Selection:
         return _selection(scope, [("retired = ?", int(retired)), *self._conditions(scope)])
@@ -69,7 +71,7 @@ class Filters:
             conditions.append((_UNTIL, _last_moment(self.until, "until")))
         if self.as_of is not None:
             moment = _last_moment(self.as_of, "as_of")
-            conditions += [(_UNTIL, moment), (_NOT_YET_SUPERSEDED, SUPERSEDES, moment)]
+            conditions += [(_UNTIL, moment), (_NOT_YET_SUPERSEDED, scope, moment)]
         return conditions
 
 

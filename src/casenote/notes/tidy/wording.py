@@ -7,6 +7,7 @@ have the same words, numbers and signs, once differences that never change a mea
 import re
 import unicodedata
 from collections.abc import Hashable
+from functools import lru_cache
 
 from casenote.search.english import BASE_FORMS
 
@@ -59,6 +60,7 @@ def depends_on_its_date(text: str) -> bool:
     return any(word in _DATED or word in BASE_FORMS or word.endswith("ed") for word in _words(text))
 
 
+@lru_cache(maxsize=1)  # Each text is read twice in a row.
 def _words(text: str) -> list[str]:
     text = unicodedata.normalize("NFC", text).replace("’", "'").replace("“", '"').replace("”", '"')
     if "'" in text or "cannot" in text:

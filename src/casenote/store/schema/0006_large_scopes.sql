@@ -12,3 +12,7 @@ CREATE TABLE passage_packs (
     terms BYTES NOT NULL,
     PRIMARY KEY (scope, shelf, number)
 );
+
+-- These spare counting, paging and `as_of` from reading every note.
+CREATE INDEX notes_by_state ON notes (scope, retired, seq, time);
+CREATE INDEX supersessions ON links (scope, kind, target) WHERE kind = 'supersedes';
