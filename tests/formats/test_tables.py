@@ -31,6 +31,7 @@ SPELLINGS = {
     "aliases": PLAIN.replace("id,text,author,time", " ID ,Content,SPEAKER,Created At"),
     "day first": PLAIN.replace("2023-12-29", "29/12/2023").replace("2024-02-01", "01/02/2024"),
     "month first": PLAIN.replace("2023-12-29", "12/29/23").replace("2024-02-01", "2/1/24"),
+    "fenced": f"```csv\n{PLAIN}```\n",
     "crlf": PLAIN.replace("\n", "\r\n"),
     "cr": PLAIN.replace("\n", "\r"),
 } | {name: PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "cp1252")}
