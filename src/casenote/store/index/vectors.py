@@ -9,7 +9,7 @@ from casenote.store.index import Floats
 from casenote.store.index.column import Column, best
 
 SMALL = 4_000  # passages
-_BLOCK = 32_768
+_BLOCK = 8_192  # rows, so that a block stays in the processor's cache
 _PACKED_AT_ONCE = 2_048  # rows
 _SAMPLE_STEP = 31
 _FAR = 60_000
