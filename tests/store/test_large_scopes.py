@@ -1,11 +1,13 @@
 """Past a thousand notes, a SQLite store keeps packed copies of its passages."""
 
+import numpy as np
 import pytest
 from support.stores import everything_stored, tamper
 from support.word_embedder import WordCounts
 
 from casenote import Memory
 from casenote.store import integrity
+from casenote.store.index.vectors import Vectors, unit_rows
 
 
 @pytest.fixture
@@ -48,3 +50,13 @@ def test_a_damaged_pack_is_found_and_mended(large):
     assert integrity.check(database) == ["scope 'default' has packs that differ from their passages (1)"]
     integrity.repair(database)
     assert integrity.check(database) == []
+
+
+@pytest.mark.parametrize("count", [20_000, 260_000])
+def test_sign_bits_find_the_nearest_allowed_vector(count):
+    rows = np.random.default_rng(0).integers(-127, 128, (count, 128), np.int8)
+    vectors, allowed = Vectors(), np.arange(count) != 7
+    vectors.extend(rows)
+    places = [0, 7, count // 2, count - 1]
+    found = [vectors.nearest(query, 3, allowed)[0][0] for query in unit_rows(rows[places])]
+    assert [slot == place for slot, place in zip(found, places, strict=True)] == [True, False, True, True]

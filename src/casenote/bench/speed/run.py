@@ -64,12 +64,15 @@ class _Bench:
             {**turn, "id": None, "thread": f"{n}-{turn['thread']}"} for n, c in enumerate(corpora) for turn in c.notes
         ]
         questions = [question.text for corpus in corpora for question in corpus.questions]
-        self._queries = questions[:: len(questions) // _QUERIES or 1][:_QUERIES]
+        step = len(questions) // _QUERIES or 1
+        self._queries = questions[::step][:_QUERIES]
         self._folder, self._job = folder, folder / "job.json"
         files = find_model_files(DEFAULT_EMBEDDER)
         self.model, self.query = [str(files.weights), str(files.tokenizer)], questions[0]
         self.filler = cache(lambda: Filler(load_embedder(DEFAULT_EMBEDDER), turns))
         job = {"model": self.model, "queries": self._queries, "turns": to_plain(turns[:SIDE_BY_SIDE_NOTES])}
+        # Repeating a query would find its pages already read.
+        job["other_queries"] = questions[step // 2 :: step][:_QUERIES]
         self._job.write_text(json.dumps(job))
 
     def side_by_side(self, name: str, python: Path) -> Figures:
@@ -86,6 +89,7 @@ class _Bench:
     def at_size(self, size: int) -> Figures:
         path = self._folder / f"notes-{size}.db"
         stores.fill(path, size, self.filler)
+        _read_through(path)
         figures = self.work("searches", path) | {"start_s": _start_seconds(self._search_command(path))}
         figures["agreement"] = stores.agreement(path, self._queries[:100])
         if size <= _LARGEST_COPIED:
@@ -101,6 +105,13 @@ class _Bench:
 
     def _search_command(self, store: Path) -> list[object]:
         return [sys.executable, "-m", "casenote", "search", self.query, "--db", store, "--scope", "default"]
+
+
+def _read_through(path: Path) -> None:
+    """Bring a file into the system's cache, so that a kept store is measured as one that was just filled."""
+    with path.open("rb") as file:
+        while file.read(2**20):
+            pass
 
 
 def _start_seconds(command: Sequence[object]) -> float:

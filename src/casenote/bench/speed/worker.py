@@ -10,6 +10,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
@@ -62,7 +63,7 @@ def measure_searches(system: systems.System, model: floor.BareModel, job: dict[s
         "search_ms": system.search,
     }
     if isinstance(system, systems.Casenote):
-        actions["without_embedding_ms"] = _without_embedding(system, job["queries"])
+        actions["without_embedding_ms"] = _without_embedding(system, job["queries"], job["other_queries"])
     return {**medians_ms(actions, job["queries"]), "peak_mb": peak_megabytes()}
 
 
@@ -80,13 +81,14 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def _without_embedding(system: systems.Casenote, queries: list[str]) -> Callable[[str], object]:
+def _without_embedding(system: systems.Casenote, queries: list[str], others: list[str]) -> Callable[[str], object]:
     from casenote.search.searching import search
     from casenote.store.filters import Filters
 
     context = system.memory._context
-    encodings = {query: context.encode([query])[0] for query in queries}
-    return lambda query: search(context, query, systems.K, Filters(), encoding=encodings[query])
+    instead = dict(zip(queries, cycle(others)))
+    encodings = {query: context.encode([other])[0] for query, other in instead.items()}
+    return lambda query: search(context, instead[query], systems.K, Filters(), encoding=encodings[query])
 
 
 def main(job_file: str, measurement: str, name: str, location: str) -> object:

@@ -10,6 +10,8 @@ from casenote.store.index.column import Column, best
 
 SMALL = 4_000  # passages
 _BLOCK = 8_192  # rows, so that a block stays in the processor's cache
+_SHARED_BLOCK = 65_536  # rows, so that threads seldom wait for the interpreter
+_TWO_THREADS_FROM = 250_000  # rows
 _PACKED_AT_ONCE = 2_048  # rows
 _SAMPLE_STEP = 31
 _FAR = 60_000
@@ -63,11 +65,7 @@ class Vectors:
     def _shortlist(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> NDArray[np.int64]:
         self._update_signs()
         query = _pack(vector[None] * self._length > self._centre)[0]
-        distances = np.zeros(len(allowed), np.uint16)
-        for start in range(0, len(allowed), _BLOCK):
-            block = distances[start : start + _BLOCK]
-            for column, word in zip(self._signs, query, strict=True):
-                block += np.bitwise_count(column.values[start : start + _BLOCK] ^ word)
+        distances = self._distances(query)
         if not allowed.all():
             distances[~allowed] = _FAR
         # A sample tells how far to look, for much less than a partition of every distance costs.
@@ -76,6 +74,28 @@ class Vectors:
         if len(close) < count:
             close = np.flatnonzero(allowed)
         return close[np.argsort(distances[close], kind="stable")[:count]]
+
+    def _distances(self, query: NDArray[np.uint64]) -> NDArray[np.uint16]:
+        """How many signs of each row differ from the query's."""
+        distances = np.zeros(len(self._rows.values), np.uint16)
+        shared = len(distances) >= _TWO_THREADS_FROM
+        size = _SHARED_BLOCK if shared else _BLOCK
+
+        def scan(start: int) -> None:
+            block = distances[start : start + size]
+            for column, word in zip(self._signs, query, strict=True):
+                block += np.bitwise_count(column.values[start : start + size] ^ word)
+
+        starts = range(0, len(distances), size)
+        if shared:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(2) as threads:
+                list(threads.map(scan, starts))
+        else:
+            for start in starts:
+                scan(start)
+        return distances
 
     def _update_signs(self) -> None:
         rows = self._rows.values
