@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from casenote import Memory
 
+# The suite runs in two processes, which would starve each other with a BLAS thread per core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -15,6 +18,12 @@ settings.load_profile("seeded")
 
 _POSTGRES = os.environ.get("CASENOTE_TEST_POSTGRES")
 _SETTINGS = ("CASENOTE_", "OPENAI_", "AZURE_", "MEMORY_", "META_MODEL", "EXEC_MODEL", "SEARXNG_", "SERPAPI_")
+
+
+def pytest_generate_tests(metafunc):
+    if "db" in metafunc.fixturenames:
+        both = _POSTGRES and not metafunc.definition.get_closest_marker("one_database")
+        metafunc.parametrize("db", ["sqlite", "postgres"] if both else ["sqlite"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +36,7 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(params=["sqlite", "postgres"] if _POSTGRES else ["sqlite"])
+@pytest.fixture
 def db(request, tmp_path):
     """The location of an empty store: a file, and also a schema if CASENOTE_TEST_POSTGRES holds a URL."""
     return request.getfixturevalue("postgres") if request.param == "postgres" else str(tmp_path / "memory.db")

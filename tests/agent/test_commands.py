@@ -5,6 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
+import pytest
 from support.agents import answer, one_step, plan
 from support.openai_server import Answer, OpenAIServer
 
@@ -51,12 +52,14 @@ def test_no_model_is_one_line(cli):
     assert "--model" in line
 
 
+@pytest.mark.one_database
 def test_a_hung_model_does_not_block_exit(cli):
     with OpenAIServer([Answer("late", delay=1000)]) as server:
         result = cli("ask", "Hello?", "--model", "m", "--max", "seconds=2", "--json", env=server.env, status=1)
     assert json.loads(result.stdout)["status"] == "failed"
 
 
+@pytest.mark.one_database
 def test_a_conversation_keeps_its_context_and_its_mcp_server(cli):
     Path("mcp.json").write_text(json.dumps({"counter": {"command": sys.executable, "args": ["-c", COUNTER]}}))
     counting = [plan("Count"), Answer(tool_calls=[("count", {})]), "Counted."]
@@ -67,6 +70,7 @@ def test_a_conversation_keeps_its_context_and_its_mcp_server(cli):
     assert "Answered: one" in server.requests[4].body["messages"][-1]["content"]
 
 
+@pytest.mark.one_database
 def test_the_core_install_can_ask(db):
     hide = "import sys; sys.modules.update(dict.fromkeys(['mcp', 'trafilatura', 'pydantic_monty']))"
     program = f"{hide}; from casenote.cli import main; main()"
@@ -108,6 +112,7 @@ def test_compare_reports_intervals_and_a_plot(cli):
     assert Path("tasks.results.svg").read_text().count("<polyline") == 3
 
 
+@pytest.mark.one_database
 def test_the_vision_model_s_tokens_count(cli):
     Path("dot.png").write_bytes(b"\x89PNG")
     looking = Answer(tool_calls=[("view_image", {"path": "dot.png"})])

@@ -33,6 +33,7 @@ def test_a_bad_row_is_named_and_nothing_is_imported(cli, tmp_path):
     assert json.loads(cli("list", "--json").stdout) == []
 
 
+@pytest.mark.one_database
 def test_stored_text_cannot_drive_the_terminal(cli):
     text = "alarm \x1b[2J\x9b31m\u202e bells"
     cli("add", text, "--id", "n", "--author", "\x1b]0;title\x07")

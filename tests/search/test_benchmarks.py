@@ -1,6 +1,9 @@
 import json
 
+import pytest
 
+
+@pytest.mark.one_database
 def test_links_raise_two_hop_recall(cli, shared_data):
     recall = json.loads(cli("bench", "hotpotqa", shared_data / "hotpotqa", "--json").stdout)["recall"]
     assert recall["casenote"]["all"] >= 0.9

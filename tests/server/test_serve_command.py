@@ -32,6 +32,7 @@ def test_any_address_but_loopback_needs_a_token(cli, launch, bearer):
     assert [http.get("/v1/notes", headers=headers).status_code for headers in ({}, token)] == [401, 200]
 
 
+@pytest.mark.one_database
 def test_a_busy_port_is_one_line(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "choose another --port" in cli("serve", "--port", taken.getsockname()[1], status=1).stderr
@@ -70,6 +71,7 @@ def test_the_worker_enriches_every_scope_and_adding_does_not_wait_for_it(launch)
     assert http.get("/v1/notes/n1?scope=ana").json()["context"] == PLAIN["context"]
 
 
+@pytest.mark.one_database
 def test_the_demo_is_served_with_impact_found_from_its_outcomes(launch, tmp_path):
     _, http = launch("demo", "--serve")
     overview = http.get("/v1/scope").json()
