@@ -11,14 +11,9 @@ from casenote.cli.demo.simulation import simulate
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")
+# The browser sees only the routes, which have their own tests on both databases.
+pytestmark = [pytest.mark.one_database, pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")]
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def db(tmp_path):
-    """The browser sees only the routes, which have their own tests on both databases."""
-    return str(tmp_path / "memory.db")
 
 
 @pytest.fixture(scope="module")
