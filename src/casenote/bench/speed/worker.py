@@ -24,6 +24,7 @@ else:
 _SINGLE_ADDS = 200
 _WARM_UP = 30
 _BLOCK = 25
+_SETTLE_SECONDS = 0.1  # The last action's worker threads go on spinning for a moment.
 
 
 def seconds(action: Callable[..., object], *arguments: object) -> float:
@@ -40,7 +41,7 @@ def medians_ms(actions: dict[str, Callable[[str], object]], queries: Sequence[st
             action(query)
     for start in range(_WARM_UP, len(queries), _BLOCK):
         for name, action in actions.items():
-            time.sleep(0.1)  # The other action's worker threads go on spinning for a moment.
+            time.sleep(_SETTLE_SECONDS)
             times[name] += [seconds(action, query) for query in queries[start : start + _BLOCK]]
     return {name: 1000 * median(values) for name, values in times.items()}
 
@@ -48,8 +49,12 @@ def medians_ms(actions: dict[str, Callable[[str], object]], queries: Sequence[st
 def measure_writes(system: systems.System, model: floor.BareModel, job: dict[str, Any]) -> dict[str, float]:
     first, single, bulk = job["turns"][0], job["turns"][1:_SINGLE_ADDS], job["turns"][_SINGLE_ADDS:]
     system.add(first)
+    adds = len(single) / sum(seconds(system.add, turn) for turn in single)
+    floor_adds = len(single) / sum(seconds(model.embed, [turn["text"]]) for turn in single)
+    time.sleep(_SETTLE_SECONDS)
     return {
-        "adds_per_second": len(single) / sum(seconds(system.add, turn) for turn in single),
+        "adds_per_second": adds,
+        "adds_floor_per_second": floor_adds,
         "bulk_ms_per_note": 1000 * seconds(system.add_many, bulk) / len(bulk),
         "bulk_floor_ms_per_note": 1000 * seconds(model.embed, [turn["text"] for turn in bulk]) / len(bulk),
     }

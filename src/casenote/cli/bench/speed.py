@@ -19,6 +19,7 @@ _LABELS = {
     "floor_ms": "  the floor, ms",
     "without_embedding_ms": "  without embedding, ms",
     "adds_per_second": "single adds a second",
+    "adds_floor_per_second": "  the floor, a second",
     "bulk_ms_per_note": "bulk add, ms a note",
     "bulk_floor_ms_per_note": "  the floor, ms a note",
     "kb_per_note": "disk, KB a note",
