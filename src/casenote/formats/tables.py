@@ -19,14 +19,14 @@ Line = tuple[Sequence[Any], str]
 HEADER_WITHIN = 30
 _SEPARATORS = ",\t;|"
 _ONE_COLUMN = "\x1f"
-_FENCE = re.compile(r"\A\s*```\w*")  # as around a table copied from a chat
+_FENCE = re.compile(r"\s*```\w*")  # as around a table copied from a chat
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _CASE_NAMES = {"task", "case", "question", "plan", "reward", "caselabel"}
 
 
 def read_table(text: str, source: Source) -> Iterator[tuple[dict[str, Any], str]]:
-    if _FENCE.match(text):
-        text = _FENCE.sub("", text, count=1).rstrip().removesuffix("```")
+    if fence := _FENCE.match(text):
+        text = text[fence.end() :].rstrip().removesuffix("```")
     declared = _SEP_LINE.match(text)
     if declared:
         text = text[declared.end() - 1 :]
