@@ -21,7 +21,7 @@ from casenote.search.ranker import FIXED_WEIGHTS, WEIGHTS_FILE
 from casenote.search.signals import measure
 from casenote.search.thread_signals import Signals
 from casenote.store import notes
-from casenote.store.passages import PART_BITS, Shelf
+from casenote.store.passages import PART_BITS, Corpus
 
 PENALTY = 8.0
 K = 10
@@ -49,7 +49,7 @@ class Example:
 def collect(memory: Memory, conversation: int, question: Question, use_words: bool) -> Example:
     context = memory._context
     query = read_query(question.text, context.encode([question.text])[0])
-    with context.index(Shelf.NOTES) as (transaction, index):
+    with context.index(Corpus.NOTES) as (transaction, index):
         weighed, ids = find_candidates(index, query, K)
         pool = index.pool(ids, REACH)
         signals = measure(index, weighed, pool, use_words=use_words).signals

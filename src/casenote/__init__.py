@@ -30,9 +30,9 @@ from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 if TYPE_CHECKING:
     from casenote.agent.agent import Agent
     from casenote.agent.limits import Limits
-    from casenote.tools.tool import Tool
+    from casenote.agent.tools.tool import Tool
 else:
-    _LAZY = {"Agent": "casenote.agent.agent", "Limits": "casenote.agent.limits", "Tool": "casenote.tools.tool"}
+    _LAZY = {"Agent": "casenote.agent.agent", "Limits": "casenote.agent.limits", "Tool": "casenote.agent.tools.tool"}
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:

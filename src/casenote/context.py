@@ -14,7 +14,7 @@ from casenote.store import embedder_stamp, notes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.embedder_stamp import Stamp
 from casenote.store.index import Index
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 
 _SAVE_RETRIEVALS_EVERY = 2.0  # seconds
 
@@ -130,12 +130,12 @@ class Context:
         return encode(self.embedding.embedder, texts)
 
     @contextmanager
-    def index(self, shelf: Shelf) -> Iterator[tuple[Transaction, Index]]:
+    def index(self, corpus: Corpus) -> Iterator[tuple[Transaction, Index]]:
         """A read transaction and the index as it sees it."""
         with self.read() as transaction, ExitStack() as stack:
             try:
                 # This comes first, so that the index cannot be newer than the transaction's snapshot.
-                index = stack.enter_context(self.database.index(transaction, shelf))
+                index = stack.enter_context(self.database.index(transaction, corpus))
             finally:
                 self.embedding.verify(transaction)  # Mixed vectors are also why an index may fail to load.
             yield transaction, index

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from casenote import ConflictError, InputError, Memory, NotFoundError
-from casenote.cases import compression
+from casenote.upkeep import compression
 
 TASK = "Refund a duplicate charge"
 PLAN = ["find both charges", "refund the later"]

@@ -94,8 +94,8 @@ def test_a_frozen_recall_writes_nothing_and_can_skip_its_own_task(memory):
 
 def test_the_log_is_bounded(memory, monkeypatch):
     monkeypatch.setattr(recalling, "_PRUNE_EVERY", 1)
-    monkeypatch.setattr(recalls, "MOST_WAITING", 3)
-    monkeypatch.setattr(recalls, "MOST_JUDGED", 2)
+    monkeypatch.setattr(recalls, "MAX_WAITING", 3)
+    monkeypatch.setattr(recalls, "MAX_JUDGED", 2)
     for _ in range(4):
         memory.feedback(memory.recall(TASK).id, 1)
     ids = [memory.recall(TASK).id for _ in range(4)]

@@ -11,7 +11,7 @@ from casenote.search.terms import as_array, text_terms
 from casenote.store.database import WHOLE_STORE
 from casenote.store.filters import Filters
 from casenote.store.opening import open_database
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 
 psycopg = pytest.importorskip("psycopg")
 WORDS = [f"word{n}" for n in range(60)]
@@ -117,7 +117,7 @@ def test_the_index_answers_as_the_one_in_process_does(postgres, filters):
             memory.add_many(made_up_notes(120, (3, 30)))
             memory.update("n3", " ".join(WORDS * 20))
             memory.delete("n4")
-            with memory._context.index(Shelf.NOTES) as (_, index):
+            with memory._context.index(Corpus.NOTES) as (_, index):
                 if selection := filters.restriction(memory.scope):
                     index.restrict(selection)
                 nearest, cosines = index.nearest(embedder.embed(["word1 word2"])[0], 10)
@@ -128,7 +128,7 @@ def test_the_index_answers_as_the_one_in_process_does(postgres, filters):
                         "nearest": nearest.tolist(),
                         "cosines": cosines.tolist(),
                         "recent": index.nearest_recent(embedder.embed(WORDS[:9]), 3)[8][0].tolist(),
-                        "statistics": [statistics.passages, statistics.mean_terms, *statistics.holders],
+                        "statistics": [statistics.passages, statistics.mean_terms, *statistics.doc_freq],
                         "matching": sorted(index.matching(terms, np.array([3.1, 2.3, 1, 5], np.float32), 500)),
                         "best match": index.matching(terms, np.array([3.1, 2.3, 1, 5], np.float32), 1).tolist(),
                         "passages": index.passages_of([1, 2, 3, 4, 5, 6], 2).tolist(),
@@ -160,7 +160,7 @@ def test_small_scopes_and_narrow_filters_escape_the_filter_trap(postgres):
         assert len(small.search("word1 word2", k=12)) == 12
         for tag in (None, "most", "rare"):
             passing = np.array([tag is None or tag in note["tags"] for note in notes])
-            with large._context.index(Shelf.NOTES) as (transaction, index):
+            with large._context.index(Corpus.NOTES) as (transaction, index):
                 if tag:
                     index.restrict(Filters(tags=tag).restriction(large.scope))
                 _, found = index.nearest(query, 40)

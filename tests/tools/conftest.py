@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from casenote.tools import Builtins, Toolbox
+from casenote.agent.tools import Builtins, Toolbox
 
 SETTINGS = """SEARXNG_URL SEARXNG_HOST SERPAPI_API_KEY CASENOTE_SANDBOX CASENOTE_ALLOW_PRIVATE
 CASENOTE_VISION_MODEL CASENOTE_AUDIO_MODEL CASENOTE_AUDIO_BASE_URL CASENOTE_AUDIO_API_KEY"""

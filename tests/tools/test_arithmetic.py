@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from casenote.agent.tools.arithmetic import calculate
 from casenote.errors import InputError
-from casenote.tools.arithmetic import calculate
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import mcp
 import pytest
 import uvicorn
 
+from casenote.agent.tools import Builtins, Toolbox, ToolResult, tools_server
 from casenote.errors import InputError
-from casenote.tools import Builtins, Toolbox, ToolResult, tools_server
 
 SERVER = """
 import asyncio, os
-from casenote.tools import Builtins, Toolbox, serve_stdio
+from casenote.agent.tools import Builtins, Toolbox, serve_stdio
 def word(): return os.environ["WORD"]
 def die(): os._exit(1)
 toolbox = Toolbox([word, die], builtins=Builtins(sandbox="off"), only=["word", "die", "calculate"])

@@ -6,8 +6,8 @@ import numpy
 import pytest
 from support.openai_server import Answer, OpenAIServer
 
+from casenote.agent.tools import ToolResult
 from casenote.testing import ScriptedModel
-from casenote.tools import ToolResult
 
 
 @pytest.fixture

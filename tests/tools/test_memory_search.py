@@ -1,7 +1,7 @@
 import asyncio
 
+from casenote.agent.tools import Builtins, Toolbox, ToolResult
 from casenote.memory import Memory
-from casenote.tools import Builtins, Toolbox, ToolResult
 
 
 def search(memory, query):

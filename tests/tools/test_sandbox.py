@@ -3,10 +3,10 @@ from functools import partial
 
 import pytest
 
+from casenote.agent.tools import ToolResult, processes
+from casenote.agent.tools.sandbox import bubblewrap_fault
+from casenote.agent.tools.workspace import Workspace
 from casenote.errors import InputError
-from casenote.tools import ToolResult, processes
-from casenote.tools.sandbox import bubblewrap_fault
-from casenote.tools.workspace import Workspace
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from casenote.agent.tools import Builtins, Tool, Toolbox, ToolResult
 from casenote.errors import InputError
-from casenote.tools import Builtins, Tool, Toolbox, ToolResult
 
 
 def repeat(text: str, times: int = 2) -> str:
@@ -90,7 +90,7 @@ def test_a_crash_is_a_result(error):
 def test_a_hung_tool_times_out_and_does_not_block_exit():
     program = """
 import asyncio, threading
-from casenote.tools import Toolbox
+from casenote.agent.tools import Toolbox
 def blocked(): threading.Event().wait()
 async def waiting(): await asyncio.Event().wait()
 async def main():

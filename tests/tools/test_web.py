@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from casenote.tools import ToolResult, fetch, web_search
-from casenote.tools.addresses import is_public
-from casenote.tools.excerpt import excerpt, passages
+from casenote.agent.tools import ToolResult, fetch, web_search
+from casenote.agent.tools.addresses import is_public
+from casenote.agent.tools.excerpt import excerpt, passages
 
 HTML = {"Content-Type": "text/html"}
 OPEN = {"allow_private": ["127.0.0.1"]}

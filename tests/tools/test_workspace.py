@@ -2,9 +2,9 @@ import os
 
 import pytest
 
+from casenote.agent.tools import ToolResult
+from casenote.agent.tools.workspace import Workspace
 from casenote.errors import InputError
-from casenote.tools import ToolResult
-from casenote.tools.workspace import Workspace
 
 
 @pytest.fixture

@@ -16,6 +16,10 @@ from casenote.agent.limits import Limits
 from casenote.agent.loop import solve
 from casenote.agent.planner import Planner
 from casenote.agent.progress import Metered, Progress
+from casenote.agent.tools import Builtins, Tool, Toolbox
+from casenote.agent.tools.mcp_client import Connection, connected
+from casenote.agent.tools.mcp_config import McpConfig, read_servers
+from casenote.agent.tools.threads import in_thread, run_to_end
 from casenote.errors import InputError
 from casenote.llm import Model, require_model, resolve_model
 from casenote.memory import Memory
@@ -24,15 +28,11 @@ from casenote.records.notes import Note
 from casenote.records.runs import Run, Step
 from casenote.settings import setting
 from casenote.times import now
-from casenote.tools import Builtins, Tool, Toolbox
-from casenote.tools.mcp_client import Connection, connected
-from casenote.tools.mcp_config import McpConfig, read_servers
-from casenote.tools.threads import in_thread, run_to_end
 
 File = str | os.PathLike[str]
 
-_MOST_EARLIER_RUNS = 5
-_MOST_EARLIER_BYTES = 600
+_MAX_EARLIER_RUNS = 5
+_MAX_EARLIER_BYTES = 600
 
 
 class Agent:
@@ -103,7 +103,7 @@ class Agent:
 
     async def _attempt(self, question: str, recall: Recall, files: Sequence[File], after: Sequence[Run] = ()) -> Run:
         files = [files] if isinstance(files, str | os.PathLike) else files
-        after = [run for run in after if run.answer][-_MOST_EARLIER_RUNS:]
+        after = [run for run in after if run.answer][-_MAX_EARLIER_RUNS:]
         created, progress = now(), Progress(self._limits, self._on_step)
         progress.task, progress.memory = _task(question, files, after), recall.prompt
         async with self._toolbox(files, progress) as toolbox:
@@ -162,7 +162,7 @@ def _task(question: str, files: Sequence[File], after: Sequence[Run]) -> str:
     if files:
         lines.append(f"First read the attached files: {', '.join(f'/files/{Path(file).name}' for file in files)}")
     for run in after:
-        asked, answered = (cut(text or "", _MOST_EARLIER_BYTES) for text in (run.task, run.answer))
+        asked, answered = (cut(text or "", _MAX_EARLIER_BYTES) for text in (run.task, run.answer))
         lines.append(f"(Asked earlier: {asked} Answered: {answered})")
     return "\n".join(lines)
 

@@ -9,7 +9,7 @@ from statistics import fmean, pvariance
 
 from casenote.agent.results import Row
 from casenote.cases.estimation import Z_95
-from casenote.formats.chart import Line, line_chart
+from casenote.files.chart import Line, line_chart
 
 
 @dataclass(frozen=True, slots=True)

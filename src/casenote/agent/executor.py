@@ -6,10 +6,10 @@ from dataclasses import replace
 from casenote.agent.grounding import miscopied, ungrounded
 from casenote.agent.history import Work, conversation
 from casenote.agent.progress import Progress
+from casenote.agent.tools import Toolbox, ToolResult
 from casenote.llm import BadReplyError, Message, Model, Reply, ToolCall, ToolSpec, call_model
 from casenote.llm.text import storable
 from casenote.records.runs import Step
-from casenote.tools import Toolbox, ToolResult
 
 _INSTRUCTION = "Do the latest step of the task. Call a tool for it, then state the result in one short sentence."
 _NO_CALLS_LEFT = "No tool calls are left."

@@ -16,7 +16,7 @@ from casenote.memory import Memory
 from casenote.records.notes import Note
 from casenote.records.runs import Run, Step
 
-_MOST_FACTS = 5
+_MAX_FACTS = 5
 _INSTRUCTION = (
     "From the numbered sources, list the facts that bear on the task. Write each as one full sentence that "
     "makes sense alone, with the number of its source."
@@ -49,7 +49,7 @@ def keep_facts(memory: Memory, model: Model, run: Run, limits: Limits) -> list[N
         Message("user", "\n\n".join([f"Task: {run.task}", *listed])),
     ]
     drafts = []
-    for fact in ask_structured(model, messages, Facts, max_tokens=limits.reply_tokens).value.facts[:_MOST_FACTS]:
+    for fact in ask_structured(model, messages, Facts, max_tokens=limits.reply_tokens).value.facts[:_MAX_FACTS]:
         if 1 <= fact.source <= len(sources) and (text := storable(fact.text).strip()):
             step = sources[fact.source - 1]
             if not ungrounded(text, [run.task, step.arguments or "", step.text]):
@@ -61,8 +61,8 @@ def keep_facts(memory: Memory, model: Model, run: Run, limits: Limits) -> list[N
 
 def _citation(step: Step) -> str:
     """The page or file that the tool read, else the call itself."""
-    place = None
+    position = None
     with suppress(ValueError, AttributeError):
         arguments = json.loads(step.arguments or "")
-        place = arguments.get("url") or arguments.get("path")
-    return one_line(str(place or f"{step.tool} {step.arguments}"), MAX_NAME_CHARS)
+        position = arguments.get("url") or arguments.get("path")
+    return one_line(str(position or f"{step.tool} {step.arguments}"), MAX_NAME_CHARS)

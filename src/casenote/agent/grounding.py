@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 
 _NUMBER = re.compile(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
 _GUESSED_RESULT = re.compile(r"\d\W{0,3}(=\W{0,3}\d[\d,.]*\W{0,3})$")
-_LEAST_DIGITS = 5  # Shorter ones, such as years, are copied well and are often simply known.
-_MOST_DIGITS = 200
+_MIN_DIGITS = 5  # Shorter ones, such as years, are copied well and are often simply known.
+_MAX_DIGITS = 200
 _MISCOPY_LIKENESS = 0.7
 
 
@@ -43,12 +43,12 @@ def swapped(text: str, wrong: str, right: str) -> str:
 
 
 def _numbers(text: str) -> list[str]:
-    return [number for number in _NUMBER.findall(text) if len(number) <= _MOST_DIGITS]
+    return [number for number in _NUMBER.findall(text) if len(number) <= _MAX_DIGITS]
 
 
 def _is_long(digits: str) -> bool:
     """A round one, such as a million, is more often a unit than a result."""
-    return len(digits.lstrip("0")) >= _LEAST_DIGITS and len(digits.strip("0")) > 1
+    return len(digits.lstrip("0")) >= _MIN_DIGITS and len(digits.strip("0")) > 1
 
 
 def _digits(number: str) -> str:

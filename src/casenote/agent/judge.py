@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 from casenote.agent.history import cut
 from casenote.agent.scoring import exact_match, f1
-from casenote.formats.tasks import Task
+from casenote.files.tasks import Task
 from casenote.llm import Message, Model
 from casenote.llm.structured import ask_structured
 from casenote.llm.text import one_line
 
-_MOST_FIELD_BYTES = 3_000
-_MOST_REASON_CHARS = 1_000
+_MAX_FIELD_BYTES = 3_000
+_MAX_REASON_CHARS = 1_000
 _REPLY_TOKENS = 300
 _INSTRUCTION = (
     "You mark a quiz. The given answer is correct if it means the same as one of the accepted answers. "
@@ -47,7 +47,7 @@ def judge(method: str | Model, task: Task, prediction: str | None) -> Judgement:
     if isinstance(method, str):
         return Judgement(overlap if method == "f1" else 0.0, False, overlap, f"no exact match; F1 {overlap:.2f}")
     fields = {"Question": task.question, "Accepted answers": task.answers, "Given answer": prediction}
-    lines = (f"{name}: {cut(json.dumps(text, ensure_ascii=False), _MOST_FIELD_BYTES)}" for name, text in fields.items())
+    lines = (f"{name}: {cut(json.dumps(text, ensure_ascii=False), _MAX_FIELD_BYTES)}" for name, text in fields.items())
     messages = [Message("system", _INSTRUCTION), Message("user", "\n".join(lines))]
     verdict = ask_structured(method, messages, Verdict, max_tokens=_REPLY_TOKENS).value
-    return Judgement(float(verdict.correct), False, overlap, one_line(verdict.reason, _MOST_REASON_CHARS))
+    return Judgement(float(verdict.correct), False, overlap, one_line(verdict.reason, _MAX_REASON_CHARS))

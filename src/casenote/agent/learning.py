@@ -15,19 +15,19 @@ from casenote.agent.agent import Agent
 from casenote.agent.judge import judge
 from casenote.agent.results import Key, Results, Row, is_settled, unjudged_row
 from casenote.agent.runs import rate_run
+from casenote.agent.tools.calling import first_error
+from casenote.agent.tools.threads import in_thread
 from casenote.cases.recalling import RecallOptions, recall
 from casenote.errors import InputError, ModelError
-from casenote.formats.tasks import Task
+from casenote.files.tasks import Task
 from casenote.llm import CallError, Model
 from casenote.records.cases import Recall
 from casenote.records.runs import Run
 from casenote.store import runs
-from casenote.tools.calling import first_error
-from casenote.tools.threads import in_thread
 
 ARMS = NO_CASES, SIMILARITY, TRAINED = ("no cases", "similarity", "trained")
 
-_MOST_FAILURES_IN_A_ROW = 3
+_MAX_FAILURES_IN_A_ROW = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -163,7 +163,7 @@ class LearningRun:
     def _stop_in_an_outage(self, rows: list[Row]) -> None:
         failed = next((row for row in rows if not is_settled(row)), None)
         self._failures = self._failures + 1 if failed else 0
-        if failed and self._failures >= _MOST_FAILURES_IN_A_ROW:
+        if failed and self._failures >= _MAX_FAILURES_IN_A_ROW:
             raise ModelError(
                 f"{self._failures} tasks in a row were left unjudged; the same command resumes. "
                 f"The last failure: {failure(failed)}"

@@ -8,13 +8,13 @@ from pydantic import BaseModel, BeforeValidator
 from casenote.agent.grounding import without_guess
 from casenote.agent.history import cut, summary
 from casenote.agent.progress import Progress
+from casenote.agent.tools import Tool
 from casenote.llm import BadReplyError, Message, Model
 from casenote.llm.structured import ask_structured
 from casenote.llm.text import one_line, storable
-from casenote.tools import Tool
 
-_MOST_STEP_BYTES = 2_000
-_MOST_DESCRIPTION_CHARS = 120
+_MAX_STEP_BYTES = 2_000
+_MAX_DESCRIPTION_CHARS = 120
 
 # Models often send a numeric answer as a number, and nothing as null.
 _Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value or "")]
@@ -67,7 +67,7 @@ class Planner:
 
     async def plan(self) -> list[str]:
         """With no usable plan, the task itself is the one step."""
-        tools = "\n".join(f"{tool.name}: {one_line(tool.description, _MOST_DESCRIPTION_CHARS)}" for tool in self._tools)
+        tools = "\n".join(f"{tool.name}: {one_line(tool.description, _MAX_DESCRIPTION_CHARS)}" for tool in self._tools)
         try:
             steps = (await self._ask(_PLAN.format(tools=tools or "none"), Plan, examples=_PLAN_EXAMPLES)).steps
         except BadReplyError as error:
@@ -100,5 +100,5 @@ class Planner:
 
     def _usable(self, steps: Sequence[str]) -> list[str]:
         sources = self._progress.sources
-        cleaned = (without_guess(cut(storable(step).strip(), _MOST_STEP_BYTES), sources) for step in steps)
+        cleaned = (without_guess(cut(storable(step).strip(), _MAX_STEP_BYTES), sources) for step in steps)
         return list(dict.fromkeys(filter(None, cleaned)))[: self._progress.limits.steps]

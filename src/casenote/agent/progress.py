@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from casenote.agent.history import BYTES_PER_TOKEN, Work, size
 from casenote.agent.limits import Limits
+from casenote.agent.tools.threads import in_thread
 from casenote.llm import Message, Model, Reply, ToolSpec, call_model
 from casenote.llm.text import storable
 from casenote.records.runs import RunUsage, Step
-from casenote.tools.threads import in_thread
 
 T = TypeVar("T")
 

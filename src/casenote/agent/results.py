@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.formats.tasks import Task
+from casenote.files.tasks import Task
 from casenote.records.plain import to_plain
 from casenote.records.runs import Run
 

@@ -14,8 +14,8 @@ from casenote.bench.learning import EFFECT, Progress
 from casenote.bench.simulation import TASKS, CachedEmbedder, World
 from casenote.cases.adding import Try
 from casenote.embedding.base import Embedder
+from casenote.files.case_rows import CaseLoad, write_cases
 from casenote.memory import Memory
-from casenote.transfer.case_rows import CaseLoad, write_cases
 
 _BATCH = 2_000
 

@@ -8,8 +8,8 @@ from statistics import fmean
 from casenote.bench.changed_facts import CHANGES, NON_CHANGES
 from casenote.bench.recording import RecordedModel
 from casenote.errors import InputError, ModelError
-from casenote.formats import read_rows
-from casenote.formats.locomo import Question, read_questions
+from casenote.files import read_rows
+from casenote.files.locomo import Question, read_questions
 from casenote.memory import Memory
 from casenote.records.notes import SUPERSEDES
 from casenote.store import queue

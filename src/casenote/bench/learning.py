@@ -12,7 +12,7 @@ from casenote.cases.estimation import Z_95
 from casenote.cases.training import train
 from casenote.embedding.base import Embedder
 from casenote.embedding.loading import EmbedderChoice
-from casenote.formats.chart import Line
+from casenote.files.chart import Line
 from casenote.memory import Memory
 from casenote.records.learning import TrainReport
 

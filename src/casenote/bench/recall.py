@@ -13,9 +13,9 @@ import numpy as np
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.errors import InputError
-from casenote.formats import read_rows
-from casenote.formats.decoding import decode_text
-from casenote.formats.locomo import read_questions
+from casenote.files import read_rows
+from casenote.files.decoding import decode_text
+from casenote.files.locomo import read_questions
 from casenote.memory import Memory
 from casenote.search.searching import search
 from casenote.store.filters import Filters
@@ -63,8 +63,8 @@ def read_locomo(path: Path) -> list[Corpus]:
     for row in read_rows(file):
         turns[row.scope].append(row.fields)
     corpora = []
-    for place, (scope, own) in enumerate(turns.items()):
-        part = "first five" if place < TRAINING_CONVERSATIONS else "last five"
+    for position, (scope, own) in enumerate(turns.items()):
+        part = "first five" if position < TRAINING_CONVERSATIONS else "last five"
         asked = [
             Question(q.text, frozenset(q.evidence), (part, "all", _CATEGORIES[q.category]))
             for q in questions
@@ -87,9 +87,9 @@ def read_hotpotqa(folder: Path) -> list[Corpus]:
             Question(
                 entry["question"],
                 frozenset(title for title, _ in entry["supporting_facts"]),
-                ("all", "first half" if place < len(entries) / 2 else "second half"),
+                ("all", "first half" if position < len(entries) / 2 else "second half"),
             )
-            for place, entry in enumerate(entries)
+            for position, entry in enumerate(entries)
         ]
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{folder} must hold HotpotQA's corpus.json and questions.json ({error})") from None
@@ -150,4 +150,4 @@ class _Cosine:
         self._vectors = np.array([encoding.vector for encoding in context.encode(texts)])
 
     def nearest(self, encoding: Encoding, k: int) -> list[str]:
-        return [self._ids[place] for place in np.argsort(-self._vectors @ encoding.vector)[:k]]
+        return [self._ids[position] for position in np.argsort(-self._vectors @ encoding.vector)[:k]]

@@ -15,7 +15,7 @@ from casenote.store.database import Transaction
 SIMILARITY = "similarity"
 
 _KEPT = {True: 10, False: 3}  # by whether they were promoted
-_MOST_LOADED = 16
+_MAX_LOADED = 16
 _loaded: OrderedDict[tuple[str, str, str], Scorer] = OrderedDict()
 _lock = threading.Lock()
 
@@ -36,7 +36,7 @@ def in_use(context: Context, transaction: Transaction) -> InUse | None:
     with _lock:
         if key not in _loaded:
             _loaded[key] = Scorer.from_bytes(learning.weights(transaction, active[0]), embedder.dim)
-            if len(_loaded) > _MOST_LOADED:
+            if len(_loaded) > _MAX_LOADED:
                 _loaded.popitem(last=False)
         _loaded.move_to_end(key)
         return InUse(*active, _loaded[key])

@@ -11,7 +11,7 @@ from casenote.search.indexing import Document, build_passages
 from casenote.store import cases, passages, revisions
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
-from casenote.store.passages import Passage, Shelf
+from casenote.store.passages import Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.times import now
 
@@ -63,7 +63,7 @@ class CaseEditor:
         indexed = self._derive(case)
         case.seq = self.transaction.tick()
         cases.insert(self.transaction, case)
-        passages.add(self.transaction, Shelf.CASES, {case.seq: indexed})
+        passages.add(self.transaction, Corpus.CASES, {case.seq: indexed})
 
     def revise(self, case: StoredCase, values: Mapping[str, Any], origin: Origin) -> StoredRevision | None:
         """Set fields, None to clear one, and record the change if there was one."""
@@ -78,13 +78,13 @@ class CaseEditor:
             cases.update(self.transaction, case)
         elif "merged_into" in case.fields:
             cases.update(self.transaction, case)
-            passages.replace(self.transaction, Shelf.CASES, {case.seq: []})
+            passages.replace(self.transaction, Corpus.CASES, {case.seq: []})
         else:
             self.reindex(case)
-        return revisions.add(self.transaction, Shelf.CASES, case.id, changes, origin)
+        return revisions.add(self.transaction, Corpus.CASES, case.id, changes, origin)
 
     def reindex(self, case: StoredCase) -> None:
-        passages.replace(self.transaction, Shelf.CASES, {case.seq: self._derive(case)})
+        passages.replace(self.transaction, Corpus.CASES, {case.seq: self._derive(case)})
         cases.update(self.transaction, case)
 
     def _derive(self, case: StoredCase) -> list[Passage]:

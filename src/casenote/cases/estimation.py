@@ -13,7 +13,7 @@ Numbers = NDArray[np.floating[Any]]
 ALPHA = 0.05
 Z_95 = NormalDist().inv_cdf(1 - ALPHA / 2)
 
-_LEAST_PER_ARM = 10
+_MIN_PER_ARM = 10
 _RIDGE = 2.0
 _FOLDED_DIMENSIONS = 48
 _TYPICAL_LIFT = 0.2  # the size of effect at which the bound for repeated looks is tightest
@@ -55,7 +55,7 @@ def estimate(rewards: Numbers, exposure: Numbers, chance: Numbers, covariates: N
     withheld = len(exposure) - shown
     if not shown or not withheld:
         return Estimate(0.0, math.inf)
-    if min(shown, withheld) < _LEAST_PER_ARM:
+    if min(shown, withheld) < _MIN_PER_ARM:
         return Estimate(float(rewards[exposure > 0].mean() - rewards[exposure == 0].mean()), math.inf)
     design = np.column_stack([exposure - chance, np.ones(len(rewards)), covariates])
     solver = np.linalg.pinv(design.T @ design, hermitian=True) @ design.T

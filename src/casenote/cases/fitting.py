@@ -14,7 +14,7 @@ _QUERY_RANK = 32
 _CASE_RANK = 160
 _DIFFICULTY_RIDGE = 4.0
 _LIFT_RIDGE = 4.0
-_MOST_STEPS = 60
+_MAX_STEPS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +39,11 @@ class Design:
         self.exposures = np.zeros((len(data.trials), data.cases.shape[1]), np.float32)
         self._weights = np.ones(len(data.trials), np.float32)
         repeats = np.bincount(self.query_of)
-        for place, trial in enumerate(data.trials):
+        for position, trial in enumerate(data.trials):
             amounts = trial.draws or dict.fromkeys(trial.shown, 1 / len(trial.shown))
-            self.exposures[place] = np.array(list(amounts.values()), np.float32) @ data.cases[list(amounts)]
+            self.exposures[position] = np.array(list(amounts.values()), np.float32) @ data.cases[list(amounts)]
             if not trial.draws:  # Such rows of one query tend to repeat one outcome.
-                self._weights[place] = repeats[trial.query] ** -0.5
+                self._weights[position] = repeats[trial.query] ** -0.5
         self._all_queries = data.queries
         self._centre = data.queries.mean(axis=0)
         self._query_basis = _basis(data.queries - self._centre, _QUERY_RANK)
@@ -73,8 +73,8 @@ class Design:
 
     def _fit_difficulty(self, rows: NDArray[np.bool_]) -> Difficulty:
         """Ridge regression on each query's mean reward."""
-        used, places = np.unique(self.query_of[rows], return_inverse=True)
-        means = np.bincount(places, self.rewards[rows]) / np.bincount(places)
+        used, positions = np.unique(self.query_of[rows], return_inverse=True)
+        means = np.bincount(positions, self.rewards[rows]) / np.bincount(positions)
         centre = self._all_queries[used].mean(axis=0)
         centred = self._all_queries[used] - centre
         gram = centred.T @ centred + _DIFFICULTY_RIDGE * np.eye(len(centre))
@@ -93,7 +93,7 @@ def _solve(apply: Callable[[Floats], Floats], target: Floats) -> Floats:
     """Conjugate gradients: the x for which apply(x) is `target`."""
     solution, residual, direction = np.zeros_like(target), target.copy(), target.copy()
     size = first = residual @ residual
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         if size <= first * 1e-7:
             break
         applied = apply(direction)

@@ -10,7 +10,7 @@ from casenote.records.revisions import Revision
 from casenote.store import cases, learning, passages, recalls, revisions, runs
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import from_micros, new_id
 
@@ -25,7 +25,7 @@ def update_case(editor: CaseEditor, case_id: str, fields: Mapping[str, Any]) -> 
 def case_history(transaction: Transaction, case_id: str) -> list[Revision]:
     """Oldest first, from the adding on."""
     case = cases.get(transaction, case_id)
-    later = revisions.of_item(transaction, Shelf.CASES, case.id)
+    later = revisions.of_item(transaction, Corpus.CASES, case.id)
     *_, first = _versions(case, later)
     changes = {name: (None, value) for name, value in first.items() if value is not None}
     added = Revision(f"add:{case.id}", case.id, "add", from_micros(case.created), changes)
@@ -58,12 +58,12 @@ def delete_case(transaction: Transaction, case: StoredCase) -> None:
     for one in doomed:
         cases.delete(transaction, one)
         doomed += cases.merged_into(transaction, one.id)
-        own = revisions.of_item(transaction, Shelf.CASES, one.id)
+        own = revisions.of_item(transaction, Corpus.CASES, one.id)
         versions += _versions(one, own)
         for revision in own:
             revisions.delete(transaction, revision)
         learning.forget_block(transaction, one.id)
-    passages.replace(transaction, Shelf.CASES, {one.seq: [] for one in doomed})
+    passages.replace(transaction, Corpus.CASES, {one.seq: [] for one in doomed})
     # A task that another case still has is that case's text too.
     tasks = {task_key(version["task"]) for version in versions}
     unused = [key for key in tasks if not cases.seqs_with_task(transaction, key, 1)]

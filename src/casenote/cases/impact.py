@@ -27,11 +27,11 @@ from casenote.store.recalls import StoredRecall
 from casenote.store.values import to_micros
 from casenote.times import now
 
-_MOST_RECALLS = 20_000
+_MAX_RECALLS = 20_000
 _OUTCOMES_PER_COVARIATE = 20
-_MOST_COMPANIONS = 12
+_MAX_COMPANIONS = 12
 _CURVE_POINTS = 30
-_LEAST_PER_POINT = 10
+_MIN_PER_POINT = 10
 
 
 def measure_impact(context: Context) -> Impact:
@@ -43,7 +43,7 @@ def measure_impact(context: Context) -> Impact:
 def review(context: Context) -> tuple[Effect, tuple[Effect, ...]]:
     """Estimate the effects, and block each memory that is shown to harm."""
     with context.read() as transaction:
-        logged = recalls.judged(transaction, _MOST_RECALLS, explored=True)
+        logged = recalls.judged(transaction, _MAX_RECALLS, explored=True)
         logged = [one for one in logged if one.explore < 1 and (one.served.notes or one.served.cases)]
         kinds = _kinds(transaction, list({memory for one in logged for memory in _chosen(one)}))
         blocked = {effect.id: effect for effect in learning.blocks(transaction, "note", "case")}
@@ -70,7 +70,7 @@ def learning_curve(rewards: Sequence[float]) -> tuple[CurvePoint, ...]:
     if not rewards:
         return ()
     points, count = [], 0
-    for part in np.array_split(np.array(rewards), max(1, min(_CURVE_POINTS, len(rewards) // _LEAST_PER_POINT))):
+    for part in np.array_split(np.array(rewards), max(1, min(_CURVE_POINTS, len(rewards) // _MIN_PER_POINT))):
         count += len(part)
         # Wilson's interval, which also holds for rewards between 0 and 1, as they vary less.
         mean, spread = float(part.mean()), Z_95**2 / len(part)
@@ -92,24 +92,27 @@ def _memory_effects(
 ) -> list[Effect]:
     chosen = [_chosen(one) for one in logged]
     chances = np.array([1 - one.explore for one in logged])
-    places: defaultdict[str, list[int]] = defaultdict(list)
-    for place, one in enumerate(logged):
+    positions: defaultdict[str, list[int]] = defaultdict(list)
+    for position, one in enumerate(logged):
         # A recall that was held out whole says nothing about any one memory.
-        for memory in () if one.served.held_out else chosen[place]:
+        for memory in () if one.served.held_out else chosen[position]:
             if memory in kinds and one.time > lifted.get(memory, 0):
-                places[memory].append(place)
+                positions[memory].append(position)
     estimates = {}
-    for memory, own in places.items():
+    for memory, own in positions.items():
         # Look-alikes are served together, and their own draws explain much of the reward.
-        together = Counter(other for place in own for other in chosen[place] if other != memory)
-        most = min(_MOST_COMPANIONS, len(own) // _OUTCOMES_PER_COVARIATE)
+        together = Counter(other for position in own for other in chosen[position] if other != memory)
+        most = min(_MAX_COMPANIONS, len(own) // _OUTCOMES_PER_COVARIATE)
         companions = [other for other, count in together.most_common(most) if count >= _OUTCOMES_PER_COVARIATE]
-        draws = [[chosen[place].get(other, chances[place]) - chances[place] for place in own] for other in companions]
-        shown = np.array([chosen[place][memory] for place in own], float)
+        draws = [
+            [chosen[position].get(other, chances[position]) - chances[position] for position in own]
+            for other in companions
+        ]
+        shown = np.array([chosen[position][memory] for position in own], float)
         estimates[memory] = estimate(rewards[own], shown, chances[own], np.column_stack([expected[own], *draws]))
     z = z_for_many(list(estimates.values()))
     return [
-        _effect(memory, kinds[memory], one, max(z, z_for_repeated_looks(min(one.error, 1))), len(places[memory]))
+        _effect(memory, kinds[memory], one, max(z, z_for_repeated_looks(min(one.error, 1))), len(positions[memory]))
         for memory, one in estimates.items()
     ]
 

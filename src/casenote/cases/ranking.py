@@ -17,9 +17,9 @@ from casenote.store import cases, learning
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
 from casenote.store.index import Floats, Index
-from casenote.store.passages import PART_BITS, Shelf
+from casenote.store.passages import PART_BITS, Corpus
 
-_LEAST_SIMILARITY = 0.3
+_MIN_SIMILARITY = 0.3
 _NEAREST = 24
 _MATCHING = 6
 _SAME_TASK = 12
@@ -40,7 +40,7 @@ class Ranking:
 
 def rank_cases(context: Context, task: str, vector: Floats, k: int, *, trained: bool, same_task: bool) -> Ranking:
     key, least = task_key(task), _least_similarity()
-    with context.index(Shelf.CASES) as (transaction, index):
+    with context.index(Corpus.CASES) as (transaction, index):
         found = _candidates(transaction, index, task, vector, k)
         blocked = learning.blocked_among(transaction, [case.id for case in found])
         found = [case for case in found if case.id not in blocked and (same_task or case.task_key != key)]
@@ -48,7 +48,7 @@ def rank_cases(context: Context, task: str, vector: Floats, k: int, *, trained: 
         scores = features[:, : len(vector)] @ vector
         scores[[case.task_key == key for case in found]] = 1
         relevant = np.flatnonzero(scores >= least)
-        found, scores = [found[place] for place in relevant], scores[relevant]
+        found, scores = [found[position] for position in relevant], scores[relevant]
         stale = stale_among(transaction, found)
         checkpoint = in_use(context, transaction) if trained and found else None
     if checkpoint:
@@ -67,9 +67,9 @@ def _candidates(transaction: Transaction, index: Index, task: str, vector: Float
     ids = index.nearest(vector, max(_NEAREST, 3 * k) + len(own))[0]
     # Rare words, such as an order number, mean little to an embedder.
     terms = as_array(set(text_terms(task)))
-    holders = index.statistics(terms).holders
-    if (rare := (holders > 0) & (holders <= _RARE_TERM_HOLDERS)).any():
-        ids = np.concatenate([ids, index.matching(terms[rare], (1 / holders[rare]).astype(np.float32), _MATCHING)])
+    doc_freq = index.statistics(terms).doc_freq
+    if (rare := (doc_freq > 0) & (doc_freq <= _RARE_TERM_HOLDERS)).any():
+        ids = np.concatenate([ids, index.matching(terms[rare], (1 / doc_freq[rare]).astype(np.float32), _MATCHING)])
     found = cases.by_seq(transaction, list({*own, *(ids >> PART_BITS).tolist()}))
     # Many failures at one task are all equally near, and could crowd out the success that followed them.
     failures = Counter(case.task_key for case in found if not worked(case.fields))
@@ -92,6 +92,6 @@ def _put_failures_after_later_successes(found: list[StoredCase], scores: dict[st
 def _least_similarity() -> float:
     value = setting("CASENOTE_CASE_SIMILARITY")
     try:
-        return _LEAST_SIMILARITY if value is None else float(value)
+        return _MIN_SIMILARITY if value is None else float(value)
     except ValueError:
         raise InputError(f"CASENOTE_CASE_SIMILARITY must be a cosine such as 0.3, not {value!r}") from None

@@ -17,7 +17,7 @@ from casenote.store.values import from_micros, new_id
 from casenote.times import now
 
 _FOLDS = 5
-_LEAST_ROWS = 20
+_MIN_ROWS = 20
 # Two standard errors, times the square root of 2 because the folds train on each other's rows.
 _PROMOTION_Z = 2.8
 
@@ -27,8 +27,8 @@ def train(context: Context, seed: int = 0) -> TrainReport:
     data = gather(context)
     queries = len({trial.query for trial in data.trials})
     report = TrainReport(False, "", sum(len(trial.shown) for trial in data.trials), queries)
-    if report.rows < _LEAST_ROWS or queries < _FOLDS:
-        needed = f"{_LEAST_ROWS} rows from {_FOLDS} different tasks"
+    if report.rows < _MIN_ROWS or queries < _FOLDS:
+        needed = f"{_MIN_ROWS} rows from {_FOLDS} different tasks"
         return replace(report, reason=f"too little feedback: training needs {needed}; a row is a case that was shown")
     with context.read() as transaction:
         current = checkpoints.in_use(context, transaction)
@@ -68,8 +68,8 @@ def _cross_validate(
     data: Trials, design: Design, current: InUse | None, seed: int
 ) -> tuple[dict[str, float], list[float]]:
     """Score every trial with a model that saw none of its query's rows."""
-    used, places = np.unique(design.query_of, return_inverse=True)
-    folds = np.random.default_rng(seed).permutation(len(used))[places] % _FOLDS
+    used, positions = np.unique(design.query_of, return_inverse=True)
+    folds = np.random.default_rng(seed).permutation(len(used))[positions] % _FOLDS
     similarity = np.array(
         [by_similarity(data.queries[t.query], data.cases[t.shown]).mean() if t.shown else 0 for t in data.trials]
     )

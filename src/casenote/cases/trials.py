@@ -15,8 +15,8 @@ from casenote.store.database import Transaction
 from casenote.store.index import Floats
 from casenote.store.recalls import Example, StoredRecall
 
-_MOST_RECALLS = 5_000
-_MOST_EXAMPLES = 20_000
+_MAX_RECALLS = 5_000
+_MAX_EXAMPLES = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +45,10 @@ def gather(context: Context) -> Trials:
     dim = context.embedding.embedder.dim
     with context.read() as transaction:
         context.embedding.verify(transaction)
-        logged = [one for one in recalls.judged(transaction, _MOST_RECALLS) if one.task and one.served.cases]
+        logged = [one for one in recalls.judged(transaction, _MAX_RECALLS) if one.task and one.served.cases]
         ids = {case_id for one in logged for case_id in (*one.served.cases, *one.served.considered)}
         stored = sorted(cases.by_id(transaction, list(ids)).values(), key=lambda case: case.seq)
-        examples = recalls.examples(transaction, _MOST_EXAMPLES)
+        examples = recalls.examples(transaction, _MAX_EXAMPLES)
         identities = [(content_key(one.fields["task"], one.fields["plan"]), one.fields["reward"]) for one in examples]
         quoted = {identity: one.fields for identity, one in zip(identities, examples, strict=True)}
         twins = [cases.with_content(transaction, key) for key, _ in quoted]
@@ -58,11 +58,11 @@ def gather(context: Context) -> Trials:
     numbers = {key: number for number, key in enumerate(texts)}
     queries = {text: numbers[task_key(text)] for text in vectors}
 
-    places = {case.id: place for place, case in enumerate(stored)}
-    trials = [trial for one in logged if (trial := _recall_trial(one, queries[one.task], places))]
-    quoted_places = {identity: place for place, identity in enumerate(quoted, len(stored))}
+    positions = {case.id: position for position, case in enumerate(stored)}
+    trials = [trial for one in logged if (trial := _recall_trial(one, queries[one.task], positions))]
+    quoted_positions = {identity: position for position, identity in enumerate(quoted, len(stored))}
     for identity, one in zip(identities, examples, strict=True):
-        own = [quoted_places[identity]]
+        own = [quoted_positions[identity]]
         trials.append(Trial(queries[one.fields["query"]], own, {}, own, one.fields["outcome"], one.time))
 
     features = case_features(
@@ -76,7 +76,7 @@ def gather(context: Context) -> Trials:
 def training_rows(transaction: Transaction) -> Iterator[dict[str, Any]]:
     """The imported rows, then one for each case that a judged recall showed."""
     yield from (one.fields for one in recalls.examples(transaction, np.iinfo(np.int64).max))
-    logged = [one for one in recalls.judged(transaction, recalls.MOST_JUDGED) if one.task]
+    logged = [one for one in recalls.judged(transaction, recalls.MAX_JUDGED) if one.task]
     stored = cases.by_id(transaction, list({case_id for one in logged for case_id in one.served.cases}))
     for one in logged:
         for case_id, shown in one.served.cases.items():
@@ -84,14 +84,14 @@ def training_rows(transaction: Transaction) -> Iterator[dict[str, Any]]:
                 yield {**stored[case_id].fields, "query": one.task, "outcome": one.reward}
 
 
-def _recall_trial(logged: StoredRecall, query: int, places: dict[str, int]) -> Trial | None:
+def _recall_trial(logged: StoredRecall, query: int, positions: dict[str, int]) -> Trial | None:
     served = logged.served
-    chosen = {places[case_id]: shown for case_id, shown in served.cases.items() if case_id in places}
+    chosen = {positions[case_id]: shown for case_id, shown in served.cases.items() if case_id in positions}
     draws = {case: shown - (1 - logged.explore) for case, shown in chosen.items() if 0 < logged.explore < 1}
     shown = [case for case, was_shown in chosen.items() if was_shown]
     if served.held_out or logged.reward is None or not (shown or draws):
         return None
-    considered = list({*chosen, *(places[other] for other in served.considered if other in places)})
+    considered = list({*chosen, *(positions[other] for other in served.considered if other in positions)})
     return Trial(query, shown, draws, considered, logged.reward, logged.judged)
 
 
@@ -103,9 +103,9 @@ def _query_vectors(context: Context, logged: list[StoredRecall], examples: list[
     known = {text: vector for text, embedder, vector in rows if embedder == name and len(vector) == dim}
     fresh = embed_packed(context, [text for text, _, _ in rows if text not in known])
     # One row of each query is enough to hold its vector.
-    if holders := {one.fields["query"]: one.id for one in examples if one.fields["query"] in fresh}:
+    if postings := {one.fields["query"]: one.id for one in examples if one.fields["query"] in fresh}:
         with context.write() as transaction:
-            recalls.cache_example_vectors(transaction, name, {id: fresh[query] for query, id in holders.items()})
+            recalls.cache_example_vectors(transaction, name, {id: fresh[query] for query, id in postings.items()})
     return {text: known.get(text) or fresh[text] for text, _, _ in rows}
 
 

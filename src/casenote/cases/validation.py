@@ -62,6 +62,6 @@ def z_score(gains: Sequence[float]) -> float:
 
 def _ranks(scores: Numbers) -> Numbers:
     """From 0; ties share their mean rank."""
-    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks: Numbers = (np.cumsum(counts) - (counts + 1) / 2)[places]
+    _, positions, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks: Numbers = (np.cumsum(counts) - (counts + 1) / 2)[positions]
     return ranks

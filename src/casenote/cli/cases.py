@@ -12,7 +12,7 @@ from casenote.memory import Memory
 from casenote.records.cases import Case
 from casenote.records.learning import Checkpoint, Effect, Impact, TrainReport
 
-_MOST_UNCLEAR = 20
+_MAX_UNCLEAR = 20
 
 
 @click.command()
@@ -112,7 +112,7 @@ def impact_lines(memory: Memory, result: Impact) -> Iterator[str]:
         return
     outcomes = _count(overall.n, "outcome")
     yield f"Overall: {overall.verdict}. Lift {overall.lift:+.2f}, 95% interval {_interval(overall)}, from {outcomes}."
-    shown = result.memories[: _MOST_UNCLEAR + sum(effect.verdict != "unclear" for effect in result.memories)]
+    shown = result.memories[: _MAX_UNCLEAR + sum(effect.verdict != "unclear" for effect in result.memories)]
     rows = [
         (e.id, e.verdict + ", blocked" * e.blocked, f"{e.lift:+.2f}", _interval(e), e.n, _gist(memory, e.id))
         for e in shown

@@ -11,7 +11,7 @@ import click
 from casenote.cli.agent import FILE, agent_options, open_agent
 from casenote.cli.output import progress_bar, report, table
 from casenote.errors import InputError, ModelError
-from casenote.formats.tasks import read_tasks
+from casenote.files.tasks import read_tasks
 from casenote.llm import Model, require_model, resolve_model
 from casenote.settings import setting
 

@@ -21,7 +21,7 @@ from casenote.store.embedder_stamp import Stamp
 from casenote.store.migrations import FORMAT
 from casenote.store.opening import open_database
 
-_MOST_FAULTS_SHOWN = 10
+_MAX_FAULTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _check_store(database: Database) -> list[_Check]:
     except StoreError as error:
         store = _Check("store", False, str(error))
     advice = "run `casenote doctor --rebuild`, and if a fault stays, restore a backup"
-    detail = "; ".join([*faults[:_MOST_FAULTS_SHOWN], advice]) if faults else "no faults found"
+    detail = "; ".join([*faults[:_MAX_FAULTS_SHOWN], advice]) if faults else "no faults found"
     return [store, _Check("integrity", not faults, detail)]
 
 

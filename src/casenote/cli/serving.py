@@ -31,7 +31,7 @@ def mcp(tools: bool) -> None:
     if tools:
         import asyncio
 
-        from casenote.tools import Builtins, Toolbox, serve_stdio
+        from casenote.agent.tools import Builtins, Toolbox, serve_stdio
 
         asyncio.run(serve_stdio(Toolbox(builtins=Builtins(memory=open_memory()))))
     else:

@@ -90,7 +90,9 @@ class AgenticMemorySystem:
     def find_related_memories(self, query: str, k: int = 5) -> tuple[str, list[int]]:
         """One numbered line for each hit, and those numbers."""
         lines = [_line(self._shaped(hit.note)) for hit in self._hits(query, k)]
-        return "".join(f"memory index:{place}\t{line}" for place, line in enumerate(lines)), list(range(len(lines)))
+        return "".join(f"memory index:{position}\t{line}" for position, line in enumerate(lines)), list(
+            range(len(lines))
+        )
 
     def find_related_memories_raw(self, query: str, k: int = 5) -> str:
         """One line for each hit, followed by up to `k` of the notes that it links to."""

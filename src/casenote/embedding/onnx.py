@@ -11,7 +11,7 @@ from casenote.embedding.base import Encoding, WordEmbedder
 from casenote.embedding.model_files import find_model_files
 from casenote.errors import EmbedderError
 
-_MOST_TOKENS = 512
+_MAX_TOKENS = 512
 _THREADS_FROM = 16  # texts
 
 
@@ -91,8 +91,8 @@ class _Model:
 
     def encode(self, text: str, session: Any) -> Encoding:
         ids = self._tokenizer.encode(text).ids
-        if len(ids) > _MOST_TOKENS:
-            ids = [*ids[: _MOST_TOKENS - 1], ids[-1]]
+        if len(ids) > _MAX_TOKENS:
+            ids = [*ids[: _MAX_TOKENS - 1], ids[-1]]
         row = np.array([ids], np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
         try:
@@ -112,12 +112,12 @@ def _words(pieces: list[str]) -> tuple[list[str], list[int]]:
     marks_starts = bool(pieces) and pieces[0].startswith(("▁", "Ġ"))
     words: list[str] = []
     starts = []
-    for place, piece in enumerate(pieces):
+    for position, piece in enumerate(pieces):
         if words and (piece[0].isalnum() and piece[0] != "Ġ" if marks_starts else piece.startswith("##")):
             words[-1] += piece.removeprefix("##")
         else:
             words.append(piece.lstrip("▁Ġ"))
-            starts.append(place)
+            starts.append(position)
     return words, starts
 
 

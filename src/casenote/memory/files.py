@@ -34,14 +34,14 @@ class FileMethods(MemoryBase):
 
         `progress` is told how many items are done, and of how many.
         """
-        from casenote.formats import read_rows
+        from casenote.files import read_rows
 
         options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
         return self._import([read_rows(path, **options) for path in paths], progress)
 
     def _import(self, files: list[list[Row]], progress: Callable[[int, int], object] | None = None) -> ImportReport:
-        from casenote.transfer.checking import check_rows
-        from casenote.transfer.importing import write_load
+        from casenote.files.checking import check_rows
+        from casenote.files.importing import write_load
 
         loads = [
             load
@@ -73,8 +73,8 @@ class FileMethods(MemoryBase):
 
         The other formats are the shapes of Memento's files, and hold only cases or training rows.
         """
-        from casenote.transfer.exporting import export_rows
-        from casenote.transfer.memento_rows import memento_rows
+        from casenote.files.exporting import export_rows
+        from casenote.files.memento_rows import memento_rows
 
         if format not in EXPORT_FORMATS:
             raise InputError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r:.40}")

@@ -10,9 +10,9 @@ from casenote.context import Embedding
 from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError, StoreError
 from casenote.memory.base import MemoryBase
-from casenote.notes.reindexing import reindex_notes
 from casenote.store import embedder_stamp
 from casenote.store.database import WHOLE_STORE
+from casenote.upkeep.reindexing import reindex_notes
 
 
 class MaintenanceMethods(MemoryBase):

@@ -28,10 +28,10 @@ from casenote.records.revisions import Revision
 from casenote.search.searching import search
 from casenote.store import cases, learning, links, notes
 from casenote.store.filters import Filters, Time
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin
 
-_MOST_LISTED = 2**62
+_MAX_LISTED = 2**62
 
 
 class NoteMethods(MemoryBase):
@@ -67,11 +67,11 @@ class NoteMethods(MemoryBase):
         if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
             raise InputError("add_many takes a list of notes; use add for one")
         drafts = []
-        for place, item in enumerate(items):
+        for position, item in enumerate(items):
             try:
                 drafts.append(make_draft(item))
             except InputError as error:
-                raise InputError(f"item {place}: {error}") from None
+                raise InputError(f"item {position}: {error}") from None
         return add_notes(self._context, drafts)
 
     def search(
@@ -173,8 +173,8 @@ class NoteMethods(MemoryBase):
     def undo(self, revision_id: str) -> Revision:
         """Reverse a revision, and return the new revision that did so."""
         with self._context.read() as transaction:
-            shelf = history.find_revision(transaction, check_name(revision_id, "revision_id")).shelf
-        if shelf is Shelf.CASES:
+            corpus = history.find_revision(transaction, check_name(revision_id, "revision_id")).corpus
+        if corpus is Corpus.CASES:
             return edit_cases(self._context, lambda e: undo_case(e, history.find_revision(e.transaction, revision_id)))
         return edit(self._context, lambda editor: history.undo(editor, revision_id))
 
@@ -188,5 +188,5 @@ class NoteMethods(MemoryBase):
 
 
 def check_page(limit: int | None, offset: int) -> tuple[int, int]:
-    limit = _MOST_LISTED if limit is None else check_count(limit, "limit", least=0, most=_MOST_LISTED)
-    return limit, check_count(offset, "offset", least=0, most=_MOST_LISTED)
+    limit = _MAX_LISTED if limit is None else check_count(limit, "limit", least=0, most=_MAX_LISTED)
+    return limit, check_count(offset, "offset", least=0, most=_MAX_LISTED)

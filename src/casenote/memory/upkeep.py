@@ -4,22 +4,21 @@ import builtins
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from casenote.cases import compression
 from casenote.context import Context
 from casenote.errors import ConflictError, InputError, ModelError, NotFoundError
 from casenote.limits import check_count, check_names
 from casenote.llm import UnavailableError
 from casenote.memory.notes import NoteMethods
 from casenote.notes.enrichment.background import Worker
-from casenote.notes.tidy import planning
-from casenote.notes.tidy.proposals import MOST_PROPOSALS, proposal
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.settings import count_setting
 from casenote.store import queue, upkeep
+from casenote.upkeep import compression, planning
+from casenote.upkeep.proposals import MAX_PROPOSALS, proposal
 
 UNUSED_DAYS = 365
 _DEFAULT_WORKERS = 4
-_MOST_WORKERS = 64
+_MAX_WORKERS = 64
 
 
 class UpkeepMethods(NoteMethods):
@@ -87,7 +86,7 @@ class UpkeepMethods(NoteMethods):
 def _compressions(context: Context) -> Iterator[Proposal]:
     with context.read() as transaction:
         rejected = upkeep.rejected(transaction, "compress")
-    for keep, others, reason in compression.propose(context)[:MOST_PROPOSALS]:
+    for keep, others, reason in compression.propose(context)[:MAX_PROPOSALS]:
         if ids := [case_id for case_id in others if case_id not in rejected]:
             yield proposal("compress", ids, keep, reason)
 
@@ -110,4 +109,4 @@ def _applied(context: Context, steps: list[Proposal]) -> Iterator[Proposal]:
 
 def _workers(given: int | None) -> int:
     count = count_setting("CASENOTE_WORKERS", _DEFAULT_WORKERS) if given is None else given
-    return check_count(count, "workers", most=_MOST_WORKERS)
+    return check_count(count, "workers", most=_MAX_WORKERS)

@@ -77,7 +77,7 @@ def _add_batch(drafts: list[Draft], editor: Editor) -> list[Note]:
 def _same_content(editor: Editor, drafts: dict[int, Draft]) -> dict[int, str]:
     """The ids of stored notes that these drafts, keyed by content label, only repeat."""
     transaction = editor.transaction
-    seqs = {label: found[0] for label, found in labels.holders(transaction, drafts, 1).items() if found}
+    seqs = {label: found[0] for label, found in labels.postings(transaction, drafts, 1).items() if found}
     stored = notes.by_seq(transaction, list(seqs.values()))
     same = notes.records(transaction, [stored[seq] for seq in seqs.values()])
     # Saying an outdated thing again, now, is a new fact: "I live in Paris" after moving back.

@@ -17,7 +17,7 @@ from casenote.store import labels, links, notes, passages, queue, revisions, upk
 from casenote.store.database import Transaction
 from casenote.store.index.vectors import unit_rows
 from casenote.store.notes import StoredNote
-from casenote.store.passages import PART_BITS, Passage, Shelf
+from casenote.store.passages import PART_BITS, Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import digest
 
@@ -72,7 +72,7 @@ class Editor:
         notes.insert(self.transaction, new)
         names = self._label(new)
         indexed = {note.seq: own for note, own in zip(searchable, prepared, strict=True)}
-        passages.add(self.transaction, Shelf.NOTES, {seq: own.passages for seq, own in indexed.items()})
+        passages.add(self.transaction, Corpus.NOTES, {seq: own.passages for seq, own in indexed.items()})
         if link:
             self._link(indexed, names)
         if self.context.model:
@@ -86,7 +86,7 @@ class Editor:
         changes = self.overwrite(note, values)
         if "text" in changes or "expires" in changes:
             upkeep.forget_rejections(self.transaction, note_id)
-        return revisions.add(self.transaction, Shelf.NOTES, note_id, changes, origin) if changes else None
+        return revisions.add(self.transaction, Corpus.NOTES, note_id, changes, origin) if changes else None
 
     def overwrite(self, note: StoredNote, values: Mapping[str, Any]) -> dict[str, list[Any]]:
         """Set stored fields without a revision, and return each changed one's value before and after."""
@@ -118,7 +118,7 @@ class Editor:
             links.remove(self.transaction, source, target, kind)
         change = [{k: v for k, v in asdict(end).items() if k != "incoming"} if end else None for end in (before, link)]
         origin = replace(origin, sources=(*origin.sources, target))
-        return revisions.add(self.transaction, Shelf.NOTES, source, {"link": change}, origin)
+        return revisions.add(self.transaction, Corpus.NOTES, source, {"link": change}, origin)
 
     def requeue(self, note: StoredNote) -> None:
         if not upkeep.is_summary(note) and (self.context.model or queue.has(self.transaction, note.id)):
@@ -134,7 +134,7 @@ class Editor:
     def unindex(self, note: StoredNote) -> None:
         self._to_index.pop(note.seq, None)
         labels.remove(self.transaction, [note.seq])
-        passages.replace(self.transaction, Shelf.NOTES, {note.seq: []})
+        passages.replace(self.transaction, Corpus.NOTES, {note.seq: []})
 
     def require(self, all_fields: Iterable[Mapping[str, Any]]) -> list[_Prepared]:
         """Ask early for the vectors of notes with these fields, so that less work is repeated."""
@@ -150,7 +150,7 @@ class Editor:
         searchable = {seq: note for seq, note in self._to_index.items() if "retired" not in note.fields}
         prepared = dict(zip(searchable, self.require(note.fields for note in searchable.values()), strict=True))
         fresh = {seq: prepared[seq].passages if seq in prepared else [] for seq in self._to_index}
-        passages.replace(self.transaction, Shelf.NOTES, fresh)
+        passages.replace(self.transaction, Corpus.NOTES, fresh)
         relinked = {seq: own for seq, own in prepared.items() if seq in self._to_link}
         self._link(relinked, {seq: find_names(searchable[seq].text) for seq in relinked})
         self._to_index, self._to_link = {}, set()
@@ -162,7 +162,7 @@ class Editor:
         """
         origin = Origin("reset", "casenote", "the text changed")
         if changes := self.overwrite(note, {"derived": None}):
-            revisions.add(self.transaction, Shelf.NOTES, note.id, changes, origin)
+            revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin)
         for link in links.of_notes(self.transaction, [note.id])[note.id]:
             if upkeep.is_a_models_link(self.transaction, note.id, link):
                 source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
@@ -222,7 +222,7 @@ def _prepare(context: Context, documents: list[Document]) -> dict[Document, _Pre
     nearest: list[linking.Neighbours] = [[] for _ in built]
     if not context.embedding.reembedding:
         vectors = unit_rows(np.array([own[0].vector for own in built]))
-        with context.index(Shelf.NOTES) as (_, index):
+        with context.index(Corpus.NOTES) as (_, index):
             found = index.nearest_recent(vectors, linking.NEIGHBOURS + 1)
         nearest = [
             list(zip((ids >> PART_BITS).tolist(), cosines.tolist(), strict=True))[::-1] for ids, cosines in found

@@ -8,7 +8,7 @@ from casenote.records.notes import Link
 from casenote.records.revisions import Revision
 from casenote.store import links, notes, revisions, upkeep
 from casenote.store.database import Transaction
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import from_micros, new_id
 
@@ -18,7 +18,7 @@ _ADDED = "add:"
 def history(transaction: Transaction, note_id: str) -> list[Revision]:
     """Oldest first. The first step is worked out from the rest, so that no text is stored twice."""
     note = notes.get(transaction, note_id)
-    later = revisions.of_item(transaction, Shelf.NOTES, note_id)
+    later = revisions.of_item(transaction, Corpus.NOTES, note_id)
     first = dict(note.fields)
     for revision in reversed(later):
         first.update({name: change[0] for name, change in revision.changes.items() if name != "link"})

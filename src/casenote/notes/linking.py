@@ -15,8 +15,8 @@ from casenote.store.values import digest
 NEIGHBOURS = 2
 _NEAR = 0.6  # cosine
 _RARE = 5  # notes; a name that more of them hold links only to a note that it heads
-_MOST_MENTIONS = 20  # notes; past this, even a heading name says too little
-_MOST_NAME_LINKS = 12
+_MAX_MENTIONS = 20  # notes; past this, even a heading name says too little
+_MAX_NAME_LINKS = 12
 
 Neighbours = list[tuple[int, float]]  # seq and cosine
 
@@ -29,9 +29,9 @@ def link_by_names(transaction: Transaction, named: Mapping[int, Names]) -> None:
     """`named` maps the seqs of notes whose labels are stored to their names."""
     all_names = {name for names in named.values() for name in names.mentioned}
     mention_labels = {name: _mention_label(name) for name in all_names}
-    holders = labels.holders(transaction, mention_labels.values(), _MOST_MENTIONS + 1)
-    sharers = {name: seqs for name, label in mention_labels.items() if len(seqs := holders[label]) > 1}
-    heads = labels.holders(transaction, (_head_label(n) for n, s in sharers.items() if len(s) <= _MOST_MENTIONS), 3)
+    postings = labels.postings(transaction, mention_labels.values(), _MAX_MENTIONS + 1)
+    sharers = {name: seqs for name, label in mention_labels.items() if len(seqs := postings[label]) > 1}
+    heads = labels.postings(transaction, (_head_label(n) for n, s in sharers.items() if len(s) <= _MAX_MENTIONS), 3)
     ids = notes.ids_of(transaction, list({seq for seqs in sharers.values() for seq in seqs}))
     for name, seqs in sharers.items():
         older = [ids[seq] for seq in seqs if seq not in named]
@@ -42,10 +42,10 @@ def link_by_names(transaction: Transaction, named: Mapping[int, Names]) -> None:
         offers = [
             offer
             for name in names.mentioned
-            if 1 < len(sharers.get(name, ())) <= _MOST_MENTIONS
+            if 1 < len(sharers.get(name, ())) <= _MAX_MENTIONS
             for offer in _offers(seq, name, sharers[name], heads[_head_label(name)])
         ]
-        for strength, source, target, reason in sorted(offers, reverse=True)[:_MOST_NAME_LINKS]:
+        for strength, source, target, reason in sorted(offers, reverse=True)[:_MAX_NAME_LINKS]:
             pair = frozenset((source, target))
             if pair not in made or made[pair][1].strength < strength:
                 made[pair] = (ids[source], Link(ids[target], links.NAME, reason, strength))
@@ -73,10 +73,10 @@ def link_by_nearness(
     """Link each note to its nearest few, among the `stored` neighbours and the notes before it in `seqs`."""
     among = vectors @ vectors.T
     chosen = []
-    for place, seq in enumerate(seqs):
-        row = among[place, :place]
+    for position, seq in enumerate(seqs):
+        row = among[position, :position]
         close = np.flatnonzero(row >= _NEAR)
-        options = dict(stored[place]) | {seqs[i]: float(row[i]) for i in close[best(row[close], NEIGHBOURS)]}
+        options = dict(stored[position]) | {seqs[i]: float(row[i]) for i in close[best(row[close], NEIGHBOURS)]}
         options.pop(seq, None)
         nearest = sorted(options, key=options.__getitem__, reverse=True)[:NEIGHBOURS]
         chosen += [(seq, other, min(1.0, round(options[other], 2))) for other in nearest if options[other] >= _NEAR]

@@ -6,7 +6,7 @@ from typing import Any
 from casenote.notes.editing import Editor
 from casenote.store import links, notes, queue, revisions, runs, upkeep
 from casenote.store.database import Transaction
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.revisions import StoredRevision
 from casenote.store.values import to_json
 
@@ -14,7 +14,7 @@ from casenote.store.values import to_json
 def delete_note(editor: Editor, note_id: str) -> None:
     transaction = editor.transaction
     note = notes.get(transaction, note_id)
-    for revision in revisions.of_item(transaction, Shelf.NOTES, note_id):
+    for revision in revisions.of_item(transaction, Corpus.NOTES, note_id):
         revisions.delete(transaction, revision)
     for summary in {step.item_id for step in revisions.drawing_on(transaction, note_id) if step.action == "summarize"}:
         delete_note(editor, summary)
@@ -37,7 +37,7 @@ def delete_note(editor: Editor, note_id: str) -> None:
 def _withdraw(editor: Editor, revision: StoredRevision) -> None:
     """Take a revision out of a note and its history, as if it had never been made."""
     transaction = editor.transaction
-    own = revisions.of_item(transaction, revision.shelf, revision.item_id)
+    own = revisions.of_item(transaction, revision.corpus, revision.item_id)
     for step in own[[step.id for step in own].index(revision.id) + 1 :]:
         if shared := step.changes.keys() & revision.changes.keys():
             transaction.erase(to_json(step.changes))
@@ -72,7 +72,7 @@ def _withdraw_from_link(transaction: Transaction, revision: StoredRevision, note
         return
     upkeep.drop_source(transaction, revision, note_id)
     transaction.erase(made["reason"])
-    for step in revisions.of_item(transaction, revision.shelf, revision.item_id):
+    for step in revisions.of_item(transaction, revision.corpus, revision.item_id):
         for end in step.changes.get("link", ()):
             if end == made:
                 end["reason"] = ""

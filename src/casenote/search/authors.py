@@ -17,15 +17,15 @@ def named_authors(query: Query, authors: Sequence[str | None]) -> dict[int, list
     present = set(query.words)
     capitalised = [fold(word) for word in _CAPITALISED.findall(query.text)[:16]]
     names = [_name_words(author) for author in authors]
-    exact = {place: [w for w in name if w in present] for place, name in enumerate(names)}
+    exact = {position: [w for w in name if w in present] for position, name in enumerate(names)}
     taken = {word for found in exact.values() for word in found}
     spare = [word for word in capitalised if word not in taken and word not in STOP_WORDS and word not in MONTHS]
     named = {}
-    for place, name in enumerate(names):
-        found = exact[place] or [word for word in spare if name and _stands_for(word, name[0])]
+    for position, name in enumerate(names):
+        found = exact[position] or [word for word in spare if name and _stands_for(word, name[0])]
         # "Ana Lima" does not name Ana Costa, if Ana Lima is an author too.
         if found and not any(set(found) < set(other) for other in exact.values() if other):
-            named[place] = found
+            named[position] = found
     return named
 
 

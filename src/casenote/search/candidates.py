@@ -12,7 +12,7 @@ from casenote.store.passages import PART_BITS
 BY_VECTOR = 30
 BY_TERMS = 30
 REACH = 2
-_MOST_PASSAGES = 100_000
+_MAX_PASSAGES = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +21,8 @@ class WeighedQuery:
 
     query: Query
     terms: Terms
-    rarity: Floats  # of each term; 0 for one that no passage holds
-    word_rarity: Floats  # of each of the query's `word_places`
+    idf: Floats  # of each term; 0 for one that no passage holds
+    word_idf: Floats  # of each of the query's `word_places`
     word_terms: list[int]  # the place in `terms` of each of those words, or -1
     mean_terms: float
 
@@ -30,20 +30,18 @@ class WeighedQuery:
 def find_candidates(index: Index, query: Query, k: int) -> tuple[WeighedQuery, Ids]:
     terms = as_array([*query.terms, *dict.fromkeys(term for period in query.periods for term in period.terms())])
     statistics = index.statistics(terms)
-    holders = statistics.holders
-    rarity = np.log1p((statistics.passages - holders + 0.5) / (holders + 0.5)).astype(np.float32)
+    doc_freq = statistics.doc_freq
+    idf = np.log1p((statistics.passages - doc_freq + 0.5) / (doc_freq + 0.5)).astype(np.float32)
     own = len(query.terms)
-    term_places = {term: place for place, term in enumerate(query.terms)}
-    words = (fold(query.encoding.words[place]) for place in query.word_places)
-    places = [term_places.get((word_terms(word) or (0,))[0], -1) for word in words]
-    word_rarity = np.array([rarity[place] if place >= 0 else 1 for place in places], np.float32)
-    weighed = WeighedQuery(
-        query, terms[:own], (rarity * (holders > 0))[:own], word_rarity, places, statistics.mean_terms
-    )
-    vector = query.encoding.vector + focus(query, word_rarity)
+    term_positions = {term: position for position, term in enumerate(query.terms)}
+    words = (fold(query.encoding.words[position]) for position in query.word_positions)
+    positions = [term_positions.get((word_terms(word) or (0,))[0], -1) for word in words]
+    word_idf = np.array([idf[position] if position >= 0 else 1 for position in positions], np.float32)
+    weighed = WeighedQuery(query, terms[:own], (idf * (doc_freq > 0))[:own], word_idf, positions, statistics.mean_terms)
+    vector = query.encoding.vector + focus(query, word_idf)
     vector /= max(float(np.linalg.norm(vector)), 1e-9)
     near = _nearest(index, vector, k)
-    matching = index.matching(terms[holders > 0], rarity[holders > 0], max(BY_TERMS, k))
+    matching = index.matching(terms[doc_freq > 0], idf[doc_freq > 0], max(BY_TERMS, k))
     return weighed, np.concatenate([near, matching])
 
 
@@ -51,7 +49,7 @@ def focus(query: Query, word_weights: Floats) -> Floats:
     """The query's vector with its rare words stressed."""
     if query.encoding.word_vectors is None or not word_weights.any():
         return query.encoding.vector
-    vectors = query.encoding.word_vectors[query.word_places]
+    vectors = query.encoding.word_vectors[query.word_positions]
     vector: Floats = (word_weights / np.linalg.norm(vectors, axis=1)) @ vectors
     return vector / np.linalg.norm(vector)
 
@@ -61,7 +59,7 @@ def _nearest(index: Index, vector: Floats, k: int) -> Ids:
     count = max(BY_VECTOR, k)
     near, _ = index.nearest(vector, count)
     # One long note can fill the list with its own passages.
-    while len(near) == count < _MOST_PASSAGES and len(set((near >> PART_BITS).tolist())) < k:
+    while len(near) == count < _MAX_PASSAGES and len(set((near >> PART_BITS).tolist())) < k:
         count *= 4
         near, _ = index.nearest(vector, count)
     if count > max(BY_VECTOR, k):

@@ -27,7 +27,7 @@ _SPELLINGS = (
 )
 _MIGHT_HOLD_DATE = re.compile(rf"\d|{_FULL_MONTH}")
 _RELATIVE = re.compile(r"\b(?:today|yesterday|(?:this|last) (?:week|month|year))\b")
-_MOST_PERIODS = 8
+_MAX_PERIODS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ def find_periods(query: str, today: date) -> list[Period]:
             for match in re.finditer(spelling, query):
                 periods += _readings(match.groupdict())
             query = re.sub(spelling, " ", query)
-    return periods[:_MOST_PERIODS]
+    return periods[:_MAX_PERIODS]
 
 
 def _readings(parts: dict[str, str | None]) -> list[Period]:

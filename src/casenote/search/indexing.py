@@ -41,7 +41,7 @@ def build_passages(context: Context, documents: Sequence[Document]) -> list[list
     texts = list(dict.fromkeys([*(piece for own in pieces for piece in own), *descriptions]))
     encodings = dict(zip(texts, context.encode(texts), strict=True))
     return [
-        [_passage(document, piece, encodings, first=place == 0) for place, piece in enumerate(own)]
+        [_passage(document, piece, encodings, first=position == 0) for position, piece in enumerate(own)]
         for document, own in zip(documents, pieces, strict=True)
     ]
 

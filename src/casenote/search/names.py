@@ -9,8 +9,8 @@ from casenote.search.terms import fold, term_of, words
 
 _READ_CHARS = 20_000
 _SUBJECT_CHARS = 120
-_MOST_NAMES = 60
-_MOST_TITLE_CHARS = 100
+_MAX_NAMES = 60
+_MAX_TITLE_CHARS = 100
 _TOKEN = re.compile(r"\w+(?:[-'’]\w+)*|\n|[^\w\s]")
 _POSSESSIVE = re.compile(r"['’]s$")
 _IDENTIFIER = re.compile(r"[^\W\d_].*(?:_\w|\d\d)")
@@ -37,7 +37,7 @@ def find_names(text: str) -> Names:
         names += found
         if head is None and found and start == 0 and "".join(tokens[end : end + 1]) in _DEFINING:
             head = found[0]
-    return Names(tuple(dict.fromkeys([head, *names] if head else names))[:_MOST_NAMES], head)
+    return Names(tuple(dict.fromkeys([head, *names] if head else names))[:_MAX_NAMES], head)
 
 
 def subject_term(subject_words: Sequence[str]) -> int:
@@ -52,7 +52,7 @@ def subject_terms(text: str) -> list[int]:
 
 def _title(text: str) -> str | None:
     line, more, _ = text.partition("\n")
-    if not more or len(line) > _MOST_TITLE_CHARS or line.rstrip().endswith((",", ":", "?", "!")):
+    if not more or len(line) > _MAX_TITLE_CHARS or line.rstrip().endswith((",", ":", "?", "!")):
         return None
     # "Mercury (planet)" and "Paris, Texas" are mentioned without what qualifies them.
     return _key([token for token in _TOKEN.findall(re.split(r" \(|, ", line)[0]) if token[0].isalnum()])
@@ -61,20 +61,20 @@ def _title(text: str) -> str | None:
 def _runs(tokens: list[str]) -> list[tuple[int, int]]:
     """Stretches that begin and end with a capitalised word, and have only such words or joiners between."""
     runs: list[tuple[int, int]] = []
-    for place, token in enumerate(tokens):
+    for position, token in enumerate(tokens):
         if not token[0].isupper():
             continue
-        if runs and _continues(tokens, runs[-1][1], place):
-            runs[-1] = (runs[-1][0], place + 1)
+        if runs and _continues(tokens, runs[-1][1], position):
+            runs[-1] = (runs[-1][0], position + 1)
         else:
-            runs.append((place, place + 1))
+            runs.append((position, position + 1))
     return runs
 
 
-def _continues(tokens: list[str], end: int, place: int) -> bool:
-    if place - end > 2:
+def _continues(tokens: list[str], end: int, position: int) -> bool:
+    if position - end > 2:
         return False
-    between = tokens[end:place]
+    between = tokens[end:position]
     after_initial = between == ["."] and len(tokens[end - 1]) <= 2
     return after_initial or all(token in _JOINERS for token in between)
 

@@ -10,11 +10,11 @@ from casenote.search.dates import Period, find_periods
 from casenote.search.english import STOP_WORDS
 from casenote.search.names import subject_term
 from casenote.search.terms import UNSPACED, fold, word_terms, words
-from casenote.search.word_match import content_places
+from casenote.search.word_match import content_positions
 
-_MOST_TERMS = 96
-_MOST_WORDS = 32
-_MOST_PHRASE_WORDS = 6
+_MAX_TERMS = 96
+_MAX_WORDS = 32
+_MAX_PHRASE_WORDS = 6
 # The kind of answer that a question asks for, as the trait of a passage that could hold it.
 _ASKS_FOR = {
     traits.TELLS_TIME: re.compile(
@@ -36,7 +36,7 @@ class Query:
     terms: dict[int, str]  # each term and the word that it came from
     literal_terms: list[int]  # those that only an exact match satisfies
     phrases: dict[int, list[str]]  # the subject term that each short run of words would have, and those words
-    word_places: list[int]  # in the encoding's words
+    word_positions: list[int]  # in the encoding's words
     periods: list[Period]
     wanted_traits: int
 
@@ -52,7 +52,7 @@ def read_query(text: str, encoding: Encoding) -> Query:
     terms: dict[int, str] = {}
     literal = []
     for word in own_words:
-        found = [term for term in word_terms(word)[: _MOST_TERMS - len(terms)] if term not in terms]
+        found = [term for term in word_terms(word)[: _MAX_TERMS - len(terms)] if term not in terms]
         terms.update(dict.fromkeys(found, word))
         if found and _LITERAL.match(word):
             literal += found[:1] if word.isascii() else found
@@ -62,14 +62,14 @@ def read_query(text: str, encoding: Encoding) -> Query:
         words=own_words,
         terms=terms,
         literal_terms=literal,
-        phrases=_phrases(own_words[:_MOST_WORDS]),
-        word_places=content_places(encoding.words)[:_MOST_WORDS] if encoding.word_vectors is not None else [],
+        phrases=_phrases(own_words[:_MAX_WORDS]),
+        word_positions=content_positions(encoding.words)[:_MAX_WORDS] if encoding.word_vectors is not None else [],
         periods=find_periods(folded, date.today()),
         wanted_traits=sum(trait for trait, pattern in _ASKS_FOR.items() if pattern.search(folded)),
     )
 
 
 def _phrases(own_words: list[str]) -> dict[int, list[str]]:
-    edges = [place for place, word in enumerate(own_words) if word not in STOP_WORDS]
-    runs = (own_words[first : last + 1] for first in edges for last in edges if 0 <= last - first < _MOST_PHRASE_WORDS)
+    edges = [position for position, word in enumerate(own_words) if word not in STOP_WORDS]
+    runs = (own_words[first : last + 1] for first in edges for last in edges if 0 <= last - first < _MAX_PHRASE_WORDS)
     return {subject_term(run): run for run in runs}

@@ -46,28 +46,28 @@ class Ranking:
     parts: Floats  # each signal's share of each score
     scores: Floats
 
-    def is_related(self, place: int) -> bool:
+    def is_related(self, position: int) -> bool:
         """Whether a passage bears on the query by itself, rather than being the best of a poor lot."""
         signals = self.measured.signals
-        shares = signals["terms.share"][place], signals["literal.share"][place]
+        shares = signals["terms.share"][position], signals["literal.share"][position]
         # "I moved" is far from "where does Ana live" until one knows that Ana said it.
-        cosine = self.measured.cosines[place] + _NAMED_BONUS * signals["author.named"][place]
+        cosine = self.measured.cosines[position] + _NAMED_BONUS * signals["author.named"][position]
         return bool(cosine >= _RELATED_COSINE or max(shares) >= _RELATED_SHARE)
 
-    def reasons(self, places: list[int]) -> list[list[str]]:
+    def reasons(self, positions: list[int]) -> list[list[str]]:
         members = np.array([[name.startswith(group) for name in self.names] for group in _GROUP_REASONS], np.float32)
         lifts = members @ self.parts
-        notable = (lifts[:, places] - lifts.mean(axis=1, keepdims=True) > _NOTABLE).T.tolist()
-        held = self.measured.held[:, places].T.tolist()
-        cosines = self.measured.cosines[places].tolist()
+        notable = (lifts[:, positions] - lifts.mean(axis=1, keepdims=True) > _NOTABLE).T.tolist()
+        held = self.measured.held[:, positions].T.tolist()
+        cosines = self.measured.cosines[positions].tolist()
         words = [word[:30] * (word not in self.measured.names) for word in self.weighed.query.terms.values()]
         signals = self.measured.signals
         all_reasons = []
-        for place, groups, own_terms, cosine in zip(places, notable, held, cosines, strict=True):
+        for position, groups, own_terms, cosine in zip(positions, notable, held, cosines, strict=True):
             shared = list(dict.fromkeys(filter(None, compress(words, own_terms))))
             reasons = [f"matches {', '.join(shared[:6])}"] if shared else []
             reasons.append(f"{'similar' if cosine >= _RELATED_COSINE else 'weakly similar'} in meaning ({cosine:.2f})")
-            reasons += [reason for name, reason in _SIGNAL_REASONS.items() if signals[name][place]]
+            reasons += [reason for name, reason in _SIGNAL_REASONS.items() if signals[name][position]]
             all_reasons.append([*reasons, *compress(_GROUP_REASONS.values(), groups)])
         return all_reasons
 

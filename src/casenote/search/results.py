@@ -24,16 +24,16 @@ _PROPOSED = 0.25  # A weak model links nearly every note, and is sure of each li
 _WORTH_FETCHING = 0.4  # the least lift for which a note from outside the candidates is ranked too
 _NOTABLE_GAIN = 0.5
 _OUTDATED_PENALTY = 0.01
-_MOST_SUCCESSORS = 50
+_MAX_SUCCESSORS = 50
 
 
 @dataclass(slots=True)
 class Result:
-    """`place` is that of the note's best passage in the ranking; a note brought in as a successor has none."""
+    """`position` is that of the note's best passage in the ranking; a note brought in as a successor has none."""
 
     seq: int
     score: float
-    place: int | None
+    position: int | None
     via: str | None = None
     link_reason: str | None = None
 
@@ -87,17 +87,17 @@ class Results:
         allowed = np.flatnonzero(ranking.pool.allowed)
         # Worst first, so that each note ends up with its best passage.
         order = allowed[np.argsort(-ranking.scores[allowed], kind="stable")][::-1]
-        self._places = dict(zip((ranking.pool.ids[order] >> PART_BITS).tolist(), order.tolist(), strict=True))
+        self._positions = dict(zip((ranking.pool.ids[order] >> PART_BITS).tolist(), order.tolist(), strict=True))
         self._results: dict[int, Result] = {}
-        for place in order[::-1].tolist():
-            if not self._relevant_only or ranking.is_related(place):
-                self._admit(int(ranking.pool.ids[place]) >> PART_BITS)
+        for position in order[::-1].tolist():
+            if not self._relevant_only or ranking.is_related(position):
+                self._admit(int(ranking.pool.ids[position]) >> PART_BITS)
                 if len(self._results) == self._k:
                     break
 
     def _admit(self, seq: int) -> Result:
-        place = self._places[seq]
-        return self._results.setdefault(seq, Result(seq, float(self.ranking.scores[place]), place))
+        position = self._positions[seq]
+        return self._results.setdefault(seq, Result(seq, float(self.ranking.scores[position]), position))
 
     def _follow_links(self, candidates: Ids) -> None:
         leads = [lead for result in self.best()[:_LEADERS] for lead in self._leads(self.stored[result.seq])]
@@ -105,13 +105,13 @@ class Results:
             return
         seqs = notes.seqs_of(self._transaction, [lead.link.target for lead in leads])
         strong = {seqs[lead.link.target] for lead in leads if lead.lift >= _WORTH_FETCHING}
-        if len(outside := self._index.passages_of(sorted(strong - self._places.keys()), 1)):
+        if len(outside := self._index.passages_of(sorted(strong - self._positions.keys()), 1)):
             self._rank(np.concatenate([candidates, outside]))
         for lead in leads:
             seq = seqs[lead.link.target]
-            if seq not in self._places:
+            if seq not in self._positions:
                 continue
-            own, leading = (float(self.ranking.scores[self._places[end]]) for end in (seq, lead.leader.seq))
+            own, leading = (float(self.ranking.scores[self._positions[end]]) for end in (seq, lead.leader.seq))
             gain = lead.lift * (leading - own)
             was_a_hit = seq in self._results
             if self._relevant_only and not was_a_hit and lead.lift < _WORTH_FETCHING:
@@ -134,7 +134,7 @@ class Results:
 
     def _current(self, note: StoredNote) -> StoredNote:
         seen = {note.id}
-        while len(seen) < _MOST_SUCCESSORS and (newer := notes.successor(self.links[note.id])) and newer not in seen:
+        while len(seen) < _MAX_SUCCESSORS and (newer := notes.successor(self.links[note.id])) and newer not in seen:
             seen.add(newer)
             seq = notes.seqs_of(self._transaction, [newer])[newer]
             self._load([seq])

@@ -10,7 +10,7 @@ from casenote.search.query import clean, read_query
 from casenote.search.results import Result, Results
 from casenote.store import notes
 from casenote.store.filters import Filters
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 
 
 def search(
@@ -36,7 +36,7 @@ def search(
     encoding = encoding or context.encode([text])[0]
     # With `as_of`, every note that passes the filter held at that time.
     at_present = filters.as_of is None
-    with context.index(Shelf.NOTES) as (transaction, index):
+    with context.index(Corpus.NOTES) as (transaction, index):
         if restriction:
             index.restrict(restriction)
         weighed, candidates = find_candidates(index, read_query(text, encoding), k)
@@ -50,12 +50,12 @@ def search(
     if count:
         context.retrievals.count(context.scope, stored)
         context.retrievals.save_if_due()
-    reasons = iter(results.ranking.reasons([result.place for result in best if result.place is not None]))
+    reasons = iter(results.ranking.reasons([result.position for result in best if result.position is not None]))
     return [
         _hit(
             result,
             notes.record(note, results.links[note.id]),
-            [] if result.place is None else next(reasons),
+            [] if result.position is None else next(reasons),
             at_present,
         )
         for result, note in zip(best, stored, strict=True)

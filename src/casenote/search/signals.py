@@ -41,10 +41,10 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
     counts = _count_terms(pool, weighed.terms)
     held = counts > 0
     # A named author is matched as an author, so the name must not also count as a topic.
-    rarity = weighed.rarity * np.array([word not in names for word in query.terms.values()], np.bool_)
-    shares = rarity / (rarity.sum() + 1)
-    word_weights = weighed.word_rarity * np.array(
-        [fold(query.encoding.words[place]) not in names for place in query.word_places], np.bool_
+    idf = weighed.idf * np.array([word not in names for word in query.terms.values()], np.bool_)
+    shares = idf / (idf.sum() + 1)
+    word_weights = weighed.word_idf * np.array(
+        [fold(query.encoding.words[position]) not in names for position in query.word_positions], np.bool_
     )
     spread = _spread(pool.vectors)
     cosines = pool.vectors @ query.encoding.vector
@@ -68,12 +68,12 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
     if has_words:
         assert query.encoding.word_vectors is not None
         kept = word_weights > 0
-        vectors = query.encoding.word_vectors[query.word_places][kept]
+        vectors = query.encoding.word_vectors[query.word_positions][kept]
         matches = best_matches(vectors, index.word_bits(pool.ids)) / spread
         # The very word counts even where it has no vector, as in a tag, or an odd one.
-        for row, place in enumerate(compress(weighed.word_terms, kept)):
-            if place >= 0:
-                np.maximum(matches[row], held[place] * np.float32(_EXACT_MATCH), out=matches[row])
+        for row, position in enumerate(compress(weighed.word_terms, kept)):
+            if position >= 0:
+                np.maximum(matches[row], held[position] * np.float32(_EXACT_MATCH), out=matches[row])
         weights = word_weights[kept] / word_weights.sum()
         signals["words.rare"] = weights @ matches
         signals["words.all"] = matches.mean(axis=0)
@@ -94,8 +94,8 @@ def _spread(vectors: Floats) -> float:
 def _count_terms(pool: Pool, terms: Terms) -> Floats:
     """How often each term stands in each passage."""
     size = len(pool.ids)
-    rows, places = np.divmod(np.flatnonzero(terms[:, None] == pool.terms), max(len(pool.terms), 1))
-    owners = np.searchsorted(np.cumsum(pool.term_counts), places, side="right")
+    rows, positions = np.divmod(np.flatnonzero(terms[:, None] == pool.terms), max(len(pool.terms), 1))
+    owners = np.searchsorted(np.cumsum(pool.term_counts), positions, side="right")
     return np.bincount(rows * size + owners, minlength=len(terms) * size).reshape(-1, size).astype(np.float32)
 
 
@@ -111,8 +111,8 @@ def _standalone(pool: Pool, cosines: Floats) -> Floats:
 
 def _literal_share(weighed: WeighedQuery, held: NDArray[np.bool_]) -> Floats:
     literal = set(weighed.query.literal_terms)
-    rarity = weighed.rarity * np.array([term in literal for term in weighed.query.terms], np.bool_)
-    share: Floats = rarity @ held / (rarity.sum() + 0.5)
+    idf = weighed.idf * np.array([term in literal for term in weighed.query.terms], np.bool_)
+    share: Floats = idf @ held / (idf.sum() + 0.5)
     return share
 
 
@@ -142,7 +142,7 @@ def _date_signals(pool: Pool, periods: list[Period]) -> Signals:
     if not periods:
         return {}
     days = np.clip(pool.times // _DAY + _EPOCH, 1, date.max.toordinal())
-    distinct, places = np.unique(days, return_inverse=True)
+    distinct, positions = np.unique(days, return_inverse=True)
     years = [date.fromordinal(day).year for day in distinct.tolist()]
     within, after, before = np.zeros((3, len(distinct)), np.float32)
     for period in periods:
@@ -153,7 +153,7 @@ def _date_signals(pool: Pool, periods: list[Period]) -> Signals:
         before = np.maximum(before, (distinct < first) * np.exp(-np.abs(distinct - first) / _DAYS_TO_FADE))
     outside = 1 - within
     return {
-        "date.within": within[places],
-        "date.soon_after": (after * outside)[places],
-        "date.soon_before": (before * outside)[places],
+        "date.within": within[positions],
+        "date.soon_after": (after * outside)[positions],
+        "date.soon_before": (before * outside)[positions],
     }

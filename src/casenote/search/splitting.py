@@ -4,15 +4,15 @@ import re
 
 from casenote.search.terms import UNSPACED
 
-_MOST_TOKENS = 200
-_MOST_CHARS = 2_000
+_MAX_TOKENS = 200
+_MAX_CHARS = 2_000
 # About one match for each token of a WordPiece model.
 _TOKEN = re.compile(f"[{UNSPACED}]|[a-zA-Z]{{1,8}}|\\w{{1,2}}|\\S")
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
 def split(text: str) -> list[str]:
-    if len(text) <= _MOST_TOKENS:
+    if len(text) <= _MAX_TOKENS:
         return [text]
     passages, start = [], 0
     while start < len(text):
@@ -24,9 +24,9 @@ def split(text: str) -> list[str]:
 
 
 def _passage_end(text: str, start: int) -> int:
-    limit = min(len(text), start + _MOST_CHARS)
+    limit = min(len(text), start + _MAX_CHARS)
     for count, token in enumerate(_TOKEN.finditer(text, start, limit)):
-        if count == _MOST_TOKENS:
+        if count == _MAX_TOKENS:
             limit = token.start()
             break
     if limit == len(text):

@@ -13,19 +13,19 @@ _LARGE = 0.7  # of the mean size, which keeps a little over half of the dimensio
 _AGREEMENT_TO_COSINE = 0.8
 
 
-def content_places(words: Sequence[str], skip: Collection[str] = ()) -> list[int]:
+def content_positions(words: Sequence[str], skip: Collection[str] = ()) -> list[int]:
     """Where each word that carries meaning first stands."""
-    places: dict[str, int] = {}
-    for place, word in enumerate(words):
+    positions: dict[str, int] = {}
+    for position, word in enumerate(words):
         if word[:1].isalnum() and word.lower() not in STOP_WORDS and word not in skip:
-            places.setdefault(word, place)
-    return list(places.values())
+            positions.setdefault(word, position)
+    return list(positions.values())
 
 
 def pack_words(encoding: Encoding, skip: Collection[str] = ()) -> bytes:
     if encoding.word_vectors is None:
         return b""
-    return np.packbits(encoding.word_vectors[content_places(encoding.words, skip)] > 0, axis=1).tobytes()
+    return np.packbits(encoding.word_vectors[content_positions(encoding.words, skip)] > 0, axis=1).tobytes()
 
 
 def best_matches(query_vectors: Floats, packed: Sequence[bytes]) -> Floats:

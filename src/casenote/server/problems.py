@@ -15,7 +15,7 @@ from casenote.errors import ConflictError, InputError, NotFoundError
 from casenote.server.callers import ReadOnlyError
 
 _STATUSES = {ReadOnlyError: 403, NotFoundError: 404, ConflictError: 409, InputError: 422}
-_MOST_FAULTS = 5
+_MAX_FAULTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _reply(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return _reply(422, "; ".join(_fault(one) for one in error.errors()[:_MOST_FAULTS]))
+        return _reply(422, "; ".join(_fault(one) for one in error.errors()[:_MAX_FAULTS]))
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return _reply(status, str(error))
@@ -57,8 +57,8 @@ def _fault(fault: Mapping[str, Any]) -> str:
         return f"body: not valid JSON at character {fault['loc'][-1]}: {fault['ctx']['error']}"
     if isinstance(fault.get("input"), bytes):
         return "body: send JSON, with the header `Content-Type: application/json`"
-    place, *inner = fault["loc"]
-    field = ".".join(str(part)[:60] for part in inner) or place
+    position, *inner = fault["loc"]
+    field = ".".join(str(part)[:60] for part in inner) or position
     return f"{field}: {'there is no such field' if fault['type'] == 'extra_forbidden' else fault['msg']}"
 
 

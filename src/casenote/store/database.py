@@ -14,7 +14,7 @@ from casenote.store.values import new_id
 
 if TYPE_CHECKING:
     from casenote.store.index import Index
-    from casenote.store.passages import Shelf
+    from casenote.store.passages import Corpus
 
 WHOLE_STORE = ""
 
@@ -90,7 +90,7 @@ class Database(ABC):
             self._purge(transaction.erased)
 
     @abstractmethod
-    def index(self, transaction: Transaction, shelf: "Shelf") -> AbstractContextManager["Index"]:
+    def index(self, transaction: Transaction, corpus: "Corpus") -> AbstractContextManager["Index"]:
         """The search index of a read transaction's scope."""
 
     @abstractmethod

@@ -2,16 +2,16 @@
 
 from casenote.store import embedder_stamp, packs, passages, scopes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
-from casenote.store.passages import PART_BITS, Shelf
+from casenote.store.passages import PART_BITS, Corpus
 
 # Each shelf's table, and which of its rows are searchable.
-_SHELVES = {Shelf.NOTES: ("notes", "retired = 0"), Shelf.CASES: ("cases", "merged_into IS NULL")}
+_SHELVES = {Corpus.NOTES: ("notes", "retired = 0"), Corpus.CASES: ("cases", "merged_into IS NULL")}
 _NO_NOTE = "NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {0}.scope AND {1})"
 # Rows that belong to nothing, by table.
 _STRAYS = {
     "labels": _NO_NOTE.format("labels", "notes.seq = labels.seq"),
     "links": " OR ".join(_NO_NOTE.format("links", f"notes.id = links.{end}") for end in ("source", "target")),
-    "revisions": f"shelf = {Shelf.NOTES:d} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
+    "revisions": f"shelf = {Corpus.NOTES:d} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
 }
 _UNLABELLED = "NOT EXISTS (SELECT 1 FROM labels WHERE labels.scope = notes.scope AND labels.seq = notes.seq)"
 
@@ -40,8 +40,8 @@ def _scopes(database: Database) -> list[str]:
 
 def _faults(transaction: Transaction) -> list[str]:
     checks = [
-        *((f"{table} that search cannot find", table, _unindexed(shelf)) for shelf, (table, _) in _SHELVES.items()),
-        *((f"passages of no {table[:-1]}", "passages", _stray(shelf)) for shelf, (table, _) in _SHELVES.items()),
+        *((f"{table} that search cannot find", table, _unindexed(corpus)) for corpus, (table, _) in _SHELVES.items()),
+        *((f"passages of no {table[:-1]}", "passages", _stray(corpus)) for corpus, (table, _) in _SHELVES.items()),
         ("notes that filters cannot find", "notes", _UNLABELLED),
         *((f"{table} of no note", table, condition) for table, condition in _STRAYS.items()),
     ]
@@ -51,31 +51,33 @@ def _faults(transaction: Transaction) -> list[str]:
         fault: transaction.value(f"SELECT count(*) FROM {table} WHERE scope = ? AND ({condition})", transaction.scope)
         for fault, table, condition in checks
     }
-    counts["packs that differ from their passages"] = sum(len(packs.stale_ids(transaction, shelf)) for shelf in Shelf)
+    counts["packs that differ from their passages"] = sum(
+        len(packs.stale_ids(transaction, corpus)) for corpus in Corpus
+    )
     return [f"scope {transaction.scope!r} has {fault} ({count:,})" for fault, count in counts.items() if count]
 
 
 def _remove_strays(transaction: Transaction) -> None:
     scope = transaction.scope
-    for shelf in Shelf:
-        ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_stray(shelf)}", scope)
-        passages.replace(transaction, shelf, {id >> PART_BITS: [] for id in ids})
-        packs.refresh(transaction, shelf, packs.stale_ids(transaction, shelf))
+    for corpus in Corpus:
+        ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_stray(corpus)}", scope)
+        passages.replace(transaction, corpus, {id >> PART_BITS: [] for id in ids})
+        packs.refresh(transaction, corpus, packs.stale_ids(transaction, corpus))
     for table, condition in _STRAYS.items():
         transaction.run(f"DELETE FROM {table} WHERE scope = ? AND ({condition})", scope)
 
 
-def _unindexed(shelf: Shelf) -> str:
-    table, searchable = _SHELVES[shelf]
+def _unindexed(corpus: Corpus) -> str:
+    table, searchable = _SHELVES[corpus]
     return (
         f"{searchable} AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.scope = {table}.scope "
-        f"AND shelf = {shelf:d} AND passages.id = {table}.seq << {PART_BITS})"
+        f"AND shelf = {corpus:d} AND passages.id = {table}.seq << {PART_BITS})"
     )
 
 
-def _stray(shelf: Shelf) -> str:
-    table, searchable = _SHELVES[shelf]
+def _stray(corpus: Corpus) -> str:
+    table, searchable = _SHELVES[corpus]
     return (
-        f"shelf = {shelf:d} AND NOT EXISTS (SELECT 1 FROM {table} WHERE {table}.scope = passages.scope "
+        f"shelf = {corpus:d} AND NOT EXISTS (SELECT 1 FROM {table} WHERE {table}.scope = passages.scope "
         f"AND {table}.seq = passages.id >> {PART_BITS} AND {searchable})"
     )

@@ -27,7 +27,7 @@ def remove(transaction: Transaction, seqs: list[int]) -> None:
     transaction.run_many("DELETE FROM labels WHERE scope = ? AND seq = ?", ((transaction.scope, seq) for seq in seqs))
 
 
-def holders(transaction: Transaction, labels: Iterable[int], most: int) -> defaultdict[int, list[int]]:
+def postings(transaction: Transaction, labels: Iterable[int], most: int) -> defaultdict[int, list[int]]:
     """The seqs of the newest `most` notes that have each label, oldest first."""
     found: defaultdict[int, list[int]] = defaultdict(list)
     sql = "SELECT seq FROM labels WHERE scope = ? AND label = ? ORDER BY seq DESC LIMIT ?"

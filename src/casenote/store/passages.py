@@ -14,7 +14,7 @@ PART_BITS = 16
 TERM_TYPE = np.dtype("<i4")
 
 
-class Shelf(IntEnum):
+class Corpus(IntEnum):
     NOTES = 0
     CASES = 1
 
@@ -32,15 +32,15 @@ class Passage:
     words: bytes
 
 
-def add(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
+def add(transaction: Transaction, corpus: Corpus, items: Mapping[int, Sequence[Passage]]) -> None:
     """Index items whose seqs were taken from the clock in this transaction."""
-    last = packs.last_id(transaction, shelf) if items and transaction.packs_passages else None
-    _insert(transaction, shelf, items)
+    last = packs.last_id(transaction, corpus) if items and transaction.packs_passages else None
+    _insert(transaction, corpus, items)
     if last is not None:
-        packs.refresh(transaction, shelf, [last, *(seq << PART_BITS for seq in items)])
+        packs.refresh(transaction, corpus, [last, *(seq << PART_BITS for seq in items)])
 
 
-def _insert(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
+def _insert(transaction: Transaction, corpus: Corpus, items: Mapping[int, Sequence[Passage]]) -> None:
     scope = transaction.scope
     numbered = [
         ((seq << PART_BITS) + part, passage) for seq, passages in items.items() for part, passage in enumerate(passages)
@@ -49,7 +49,7 @@ def _insert(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence
         "INSERT INTO passages (scope, shelf, id, author, thread, time, traits, vector, terms) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            (scope, int(shelf), id, p.author, p.thread, p.time, p.traits, p.vector.tobytes(), p.terms.tobytes())
+            (scope, int(corpus), id, p.author, p.thread, p.time, p.traits, p.vector.tobytes(), p.terms.tobytes())
             for id, p in numbered
         ),
     )
@@ -59,23 +59,23 @@ def _insert(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence
     )
 
 
-def replace(transaction: Transaction, shelf: Shelf, items: Mapping[int, Sequence[Passage]]) -> None:
+def replace(transaction: Transaction, corpus: Corpus, items: Mapping[int, Sequence[Passage]]) -> None:
     """Index existing items again. An item with no passages leaves the index."""
     if not items:
         return
     scope, clock = transaction.scope, transaction.tick()
     for seq in items:
         span = (scope, seq << PART_BITS, (seq + 1) << PART_BITS)
-        transaction.run("DELETE FROM passages WHERE scope = ? AND id >= ? AND id < ? AND shelf = ?", *span, int(shelf))
+        transaction.run("DELETE FROM passages WHERE scope = ? AND id >= ? AND id < ? AND shelf = ?", *span, int(corpus))
         transaction.run("DELETE FROM passage_words WHERE scope = ? AND id >= ? AND id < ?", *span)
     transaction.run_many(
         "INSERT INTO passage_changes (scope, shelf, seq, clock) VALUES (?, ?, ?, ?) "
         "ON CONFLICT (scope, shelf, seq) DO UPDATE SET clock = excluded.clock",
-        ((scope, int(shelf), seq, clock) for seq in items),
+        ((scope, int(corpus), seq, clock) for seq in items),
     )
-    _insert(transaction, shelf, items)
+    _insert(transaction, corpus, items)
     if transaction.packs_passages:
-        packs.refresh(transaction, shelf, (seq << PART_BITS for seq in items))
+        packs.refresh(transaction, corpus, (seq << PART_BITS for seq in items))
 
 
 def word_bits(transaction: Transaction, ids: list[int]) -> list[bytes]:

@@ -12,8 +12,8 @@ LEASE_SECONDS = 60
 WITHHELD_ERROR = "the model failed; its error quoted a note that has since been deleted or changed"
 
 _MICROS = 1_000_000
-_MOST_ERRORS = 100
-_MOST_UNATTENDED_FAILURES = 5
+_MAX_ERRORS = 100
+_MAX_UNATTENDED_FAILURES = 5
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _UNQUEUED = (
     "FROM notes WHERE scope = ? AND retired = 0 AND NOT EXISTS "
@@ -24,7 +24,7 @@ _UNQUEUED = (
 @dataclass(frozen=True, slots=True)
 class Claim:
     note_id: str
-    place: int
+    position: int
     worker: str
 
 
@@ -32,14 +32,14 @@ def clock() -> int:
     return time.time_ns() // 1000
 
 
-def put(transaction: Transaction, places: Mapping[str, int], state: str = "waiting") -> None:
+def put(transaction: Transaction, positions: Mapping[str, int], state: str = "waiting") -> None:
     """Queue notes, by id. A claim on one of them is void from now on."""
     moment = clock()
     transaction.run_many(
         "INSERT INTO enrichments (scope, note_id, state, place, changed) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (scope, note_id) DO UPDATE SET state = excluded.state, place = excluded.place, "
         "changed = excluded.changed, worker = NULL, failures = 0, error = NULL, error_sources = NULL",
-        ((transaction.scope, note_id, state, place, moment) for note_id, place in places.items()),
+        ((transaction.scope, note_id, state, position, moment) for note_id, position in positions.items()),
     )
 
 
@@ -85,7 +85,7 @@ def next_due(
     failed: tuple[object, ...] = ("state = 'failed' AND changed < ? ORDER BY changed", failed_before)
     if failed_before is None:
         patient = "state = 'failed' AND failures < ? AND changed + failures * failures * ? < ? ORDER BY changed"
-        failed = (patient, _MOST_UNATTENDED_FAILURES, 60 * _MICROS, clock())
+        failed = (patient, _MAX_UNATTENDED_FAILURES, 60 * _MICROS, clock())
     lapsed = ("state = 'running' AND changed < ? ORDER BY place", clock() - LEASE_SECONDS * _MICROS)
     one_note, note_ids = ("note_id = ? AND ", [only]) if only else ("", [])
     for condition, *arguments in (("state = 'waiting' ORDER BY place",), lapsed, failed):
@@ -116,22 +116,22 @@ def workers(transaction: Transaction) -> list[str]:
     return transaction.column(sql, transaction.scope)
 
 
-def renew(transaction: Transaction, holders: list[str]) -> int:
+def renew(transaction: Transaction, postings: list[str]) -> int:
     """Extend these workers' leases, and return how many of them still hold one."""
     sql = "UPDATE enrichments SET changed = ? WHERE scope = ? AND state = 'running' AND worker IN ?"
-    return transaction.run(sql, clock(), transaction.scope, holders)
+    return transaction.run(sql, clock(), transaction.scope, postings)
 
 
-def release(transaction: Transaction, holders: list[str]) -> None:
+def release(transaction: Transaction, postings: list[str]) -> None:
     transaction.run(
         "UPDATE enrichments SET state = 'waiting', worker = NULL WHERE scope = ? AND state = 'running' AND worker IN ?",
         transaction.scope,
-        holders,
+        postings,
     )
 
 
 def finish(transaction: Transaction, held: Claim) -> None:
-    put(transaction, {held.note_id: held.place}, "done")
+    put(transaction, {held.note_id: held.position}, "done")
 
 
 def fail(transaction: Transaction, held: Claim, error: str, sources: Sequence[str], *, outage: bool) -> None:
@@ -188,5 +188,5 @@ def status(transaction: Transaction) -> QueueStatus:
         calls=calls,
         input_tokens=input_tokens,
         output_tokens=output_tokens,
-        errors=dict(transaction.rows(failures, scope, _MOST_ERRORS)),
+        errors=dict(transaction.rows(failures, scope, _MAX_ERRORS)),
     )

@@ -9,8 +9,8 @@ from casenote.records.cases import Exposure, LoggedRecall
 from casenote.store.database import Transaction
 from casenote.store.values import from_micros, to_json
 
-MOST_WAITING = 5_000
-MOST_JUDGED = 50_000
+MAX_WAITING = 5_000
+MAX_JUDGED = 50_000
 
 _COLUMNS = ("id", "time", "judged", "reward", "explore", "task_key", "task", "embedder", "vector")
 
@@ -74,7 +74,7 @@ def get(transaction: Transaction, recall_id: str) -> StoredRecall:
         return found[0]
     raise NotFoundError(
         f"no recall has the id {recall_id!r} in scope {transaction.scope!r}; "
-        f"only the last {MOST_WAITING:,} are kept waiting for feedback"
+        f"only the last {MAX_WAITING:,} are kept waiting for feedback"
     )
 
 
@@ -100,7 +100,7 @@ def rewards(transaction: Transaction) -> list[float]:
 
 def prune(transaction: Transaction) -> None:
     scope = transaction.scope
-    for rows, order, most in (("judged = 0", "time", MOST_WAITING), ("judged > 0", "judged", MOST_JUDGED)):
+    for rows, order, most in (("judged = 0", "time", MAX_WAITING), ("judged > 0", "judged", MAX_JUDGED)):
         source = f"FROM recalls WHERE scope = ? AND {rows}"
         last = transaction.value(f"SELECT {order} {source} ORDER BY {order} DESC LIMIT 1 OFFSET ?", scope, most)
         if last is not None:

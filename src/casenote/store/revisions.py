@@ -7,7 +7,7 @@ from typing import Any
 
 from casenote.records.revisions import Revision
 from casenote.store.database import Transaction
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.values import new_id, to_json
 from casenote.times import now
 
@@ -32,7 +32,7 @@ class Origin:
 @dataclass(slots=True)
 class StoredRevision:
     id: str
-    shelf: Shelf
+    corpus: Corpus
     item_id: str
     batch: str
     action: str
@@ -61,14 +61,14 @@ class StoredRevision:
 
 
 def add(
-    transaction: Transaction, shelf: Shelf, item_id: str, changes: dict[str, list[Any]], origin: Origin
+    transaction: Transaction, corpus: Corpus, item_id: str, changes: dict[str, list[Any]], origin: Origin
 ) -> StoredRevision:
     """`changes` maps each field to [before, after], as JSON values."""
     revision_id = new_id()
     sources = [source for source in dict.fromkeys((origin.cause, *origin.sources)) if source]
     revision = StoredRevision(
         revision_id,
-        shelf,
+        corpus,
         item_id,
         origin.batch or revision_id,
         origin.action,
@@ -86,7 +86,7 @@ def add(
 def insert(transaction: Transaction, revision: StoredRevision) -> bool:
     row = {
         "id": revision.id,
-        "shelf": int(revision.shelf),
+        "shelf": int(revision.corpus),
         "item_id": revision.item_id,
         "seq": transaction.tick(),
         "batch": revision.batch,
@@ -125,8 +125,8 @@ def find(transaction: Transaction, revision_id: str) -> StoredRevision | None:
     return next(iter(_select(transaction, "id = ?", revision_id)), None)
 
 
-def of_item(transaction: Transaction, shelf: Shelf, item_id: str) -> list[StoredRevision]:
-    return _select(transaction, "shelf = ? AND item_id = ?", int(shelf), item_id)
+def of_item(transaction: Transaction, corpus: Corpus, item_id: str) -> list[StoredRevision]:
+    return _select(transaction, "shelf = ? AND item_id = ?", int(corpus), item_id)
 
 
 def of_batch(transaction: Transaction, batch: str) -> list[StoredRevision]:
@@ -154,6 +154,6 @@ def _select(transaction: Transaction, condition: str, *arguments: object) -> lis
         *arguments,
     )
     return [
-        StoredRevision(revision_id, Shelf(shelf), item_id, batch, **json.loads(body))
-        for revision_id, shelf, item_id, batch, body in rows
+        StoredRevision(revision_id, Corpus(corpus), item_id, batch, **json.loads(body))
+        for revision_id, corpus, item_id, batch, body in rows
     ]

@@ -16,7 +16,7 @@ from casenote.store import migrations
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.index import Index
 from casenote.store.index.cache import IndexCache
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.sqlite_remnants import RemnantFinder
 
 _APPLICATION_ID = int.from_bytes(b"CsNt")
@@ -83,8 +83,8 @@ class SqliteDatabase(Database):
             connection.execute("BEGIN")
             yield _SqliteTransaction(connection, scope)
 
-    def index(self, transaction: Transaction, shelf: Shelf) -> AbstractContextManager[Index]:
-        return self._indexes.current(transaction, shelf)
+    def index(self, transaction: Transaction, corpus: Corpus) -> AbstractContextManager[Index]:
+        return self._indexes.current(transaction, corpus)
 
     def check(self) -> list[str]:
         with self.read(WHOLE_STORE) as transaction:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 import numpy as np
 
 _PIECE_BYTES = 12
-_MOST_PIECES = 2_000
+_MAX_PIECES = 2_000
 _PAGES_PER_READ = 1024
 _HEADER_BYTES = {2: 12, 10: 8, 13: 8}  # by page type: inner index, leaf index, leaf table
 
@@ -50,7 +50,7 @@ class RemnantFinder:
             starts = range(0, max(1, len(encoded) - _PIECE_BYTES + 1), _PIECE_BYTES)
             pieces.update(encoded[start : start + _PIECE_BYTES] for start in starts)
             pieces.add(encoded[-_PIECE_BYTES:])
-            if len(pieces) > _MOST_PIECES:
+            if len(pieces) > _MAX_PIECES:
                 return True
         with _lock:
             unused = _unused_bytes(_handles[self._key])

@@ -8,7 +8,7 @@ from casenote.store.database import Transaction
 from casenote.store.index import Selection
 from casenote.store.links import SIMILAR
 from casenote.store.notes import StoredNote
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 
 SUMMARIZES = "summarizes"
 SUMMARY_SOURCE = "casenote tidy"
@@ -53,7 +53,7 @@ def revisions_of_link(transaction: Transaction, source: str, target: str, kind: 
     """Those that made or changed a link, oldest first."""
     return [
         revision
-        for revision in revisions.of_item(transaction, Shelf.NOTES, source)
+        for revision in revisions.of_item(transaction, Corpus.NOTES, source)
         if (made := revision.changes.get("link", [None, None])[1]) and (made["target"], made["kind"]) == (target, kind)
     ]
 

@@ -15,7 +15,7 @@ from casenote.memory import Memory
 
 _LARGEST_DISK = 2**30
 _ROOM_LEFT = 2**19
-_MOST_WRITES = 1_000
+_MAX_WRITES = 1_000
 
 
 def check_small(folder: Path) -> None:
@@ -39,7 +39,7 @@ def fill_disk(location: str, folder: Path, restart: str | None) -> Outcome:
             return None
 
         with _nearly_full(folder):
-            message = next(filter(None, (write(f"n{n}") for n in range(_MOST_WRITES))), None)
+            message = next(filter(None, (write(f"n{n}") for n in range(_MAX_WRITES))), None)
         if message is None:
             raise NotRun(f"the database is not kept in {folder}")
         if restart:

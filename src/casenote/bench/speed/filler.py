@@ -15,7 +15,7 @@ from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
 
 _SENTENCES = 6_000
 _SENTENCES_PER_NOTE = 3
-_MOST_SENTENCE_CHARS = 160
+_MAX_SENTENCE_CHARS = 160
 _TURNS_PER_THREAD = 20
 _START = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -26,7 +26,7 @@ class Filler(WordEmbedder):
     def __init__(self, real: Embedder, turns: Sequence[dict[str, Any]]) -> None:
         self.name, self.dim, self._real = real.name, real.dim, real
         found = (sentence for turn in turns for sentence in re.split(r"(?<=[.!?])\s+", turn["text"]))
-        usable = sorted({sentence for sentence in found if 15 < len(sentence) <= _MOST_SENTENCE_CHARS})
+        usable = sorted({sentence for sentence in found if 15 < len(sentence) <= _MAX_SENTENCE_CHARS})
         self._random = random.Random(0)
         sentences = self._random.sample(usable, min(len(usable), _SENTENCES))
         self._sentences = list(zip(sentences, encode(real, sentences), strict=True))

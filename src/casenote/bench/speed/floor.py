@@ -32,10 +32,10 @@ class BareModel:
     def embed(self, texts: list[str]) -> Any:
         """Batches hold texts of like length, which wastes the least on padding."""
         rows = [self._tokenizer.encode(text).ids for text in texts]
-        order = sorted(range(len(rows)), key=lambda place: len(rows[place]))
+        order = sorted(range(len(rows)), key=lambda position: len(rows[position]))
         sums = []
         for start in range(0, len(order), _BATCH):
-            batch = [rows[place] for place in order[start : start + _BATCH]]
+            batch = [rows[position] for position in order[start : start + _BATCH]]
             ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch], np.int64)
             mask = (ids > 0).astype(np.int64)
             feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}

@@ -10,7 +10,7 @@ import numpy as np
 from casenote.bench.speed.filler import Filler
 from casenote.memory import Memory
 from casenote.store.index.vectors import unit_rows
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 
 NOTES_PER_SCOPE = 10
 _STEP = 5_000
@@ -59,7 +59,7 @@ def agreement(path: Path, queries: list[str]) -> float:
     with Memory(path) as memory:
         context = memory._context
         vectors = np.array([encoding.vector for encoding in context.encode(queries)])
-        with context.index(Shelf.NOTES) as (transaction, index):
+        with context.index(Corpus.NOTES) as (transaction, index):
             found = [index.nearest(vector, _TOP)[1] for vector in vectors]
             exact, last = np.full((len(queries), _TOP), -1.0), -1
             sql = "SELECT id, vector FROM passages WHERE scope = ? AND shelf = 0 AND id > ? ORDER BY id LIMIT ?"

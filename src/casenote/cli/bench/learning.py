@@ -13,7 +13,7 @@ from casenote.cli.common import chosen, json_option, store_options
 from casenote.cli.output import progress_bar, report, table
 from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
 from casenote.errors import InputError
-from casenote.formats.chart import line_chart
+from casenote.files.chart import line_chart
 from casenote.records.learning import TrainReport
 
 _seeds_option = click.option("--seeds", default=5, show_default=True, type=click.IntRange(min=2))

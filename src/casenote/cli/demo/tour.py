@@ -58,8 +58,8 @@ def tour_lines(tour: Tour) -> Iterator[str]:
     for search in tour.searches:
         yield ""
         yield f'{search.title}: search "{search.query}"'
-        for place, hit in enumerate(search.hits, 1):
-            yield f"  {place}. {hit.note.text} ({hit.note.author}, {hit.note.time:%Y-%m-%d})"
+        for position, hit in enumerate(search.hits, 1):
+            yield f"  {position}. {hit.note.text} ({hit.note.author}, {hit.note.time:%Y-%m-%d})"
             yield f"     why: {hit.why}"
     yield ""
     yield "Said twice: tidy proposes"

@@ -9,7 +9,7 @@ from casenote.llm.text import one_line
 from casenote.notes.editing import Editor
 from casenote.notes.enrichment import supersession
 from casenote.notes.enrichment.neighbours import Shown
-from casenote.notes.enrichment.prompt import MOST_KEYWORDS, MOST_TAGS, Analysis, Evolution, ProposedLink
+from casenote.notes.enrichment.prompt import MAX_KEYWORDS, MAX_TAGS, Analysis, Evolution, ProposedLink
 from casenote.notes.excerpts import Excerpt, borrowed_from
 from casenote.records.notes import SUPERSEDES, Link
 from casenote.search.terms import text_terms
@@ -19,8 +19,8 @@ from casenote.store.revisions import Origin
 
 _WORD_CHARS = 60
 _SENTENCE_CHARS = 300
-_MOST_TAGS_IN_ALL = 8
-_LEAST_CONFIDENCE_TO_SUPERSEDE = 0.5
+_MAX_TAGS_IN_ALL = 8
+_MIN_CONFIDENCE_TO_SUPERSEDE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +68,9 @@ def description(reply: Analysis, note: Excerpt, neighbours: Sequence[Excerpt] = 
     context = one_line(reply.context, _SENTENCE_CHARS)
     copied = not _repeats(context, note.wording) and any(_repeats(context, other.wording) for other in neighbours)
     return {
-        "keywords": list(filter(fits, _words(reply.keywords)))[:MOST_KEYWORDS],
+        "keywords": list(filter(fits, _words(reply.keywords)))[:MAX_KEYWORDS],
         "context": context if fits(context) and not copied else "",
-        "tags": _words(reply.tags)[:MOST_TAGS],
+        "tags": _words(reply.tags)[:MAX_TAGS],
     }
 
 
@@ -99,7 +99,7 @@ def _connect(context: Context, shown: Shown, other: Excerpt, proposed: ProposedL
     confidence = round(confidence, 2) if 0 <= confidence <= 1 else 0.0
     if kind == SUPERSEDES:
         older, newer = supersession.in_time_order(other, shown.note)
-        if confidence >= _LEAST_CONFIDENCE_TO_SUPERSEDE and supersession.could_replace(context, older, newer):
+        if confidence >= _MIN_CONFIDENCE_TO_SUPERSEDE and supersession.could_replace(context, older, newer):
             source, target = newer, older
         else:
             kind = "related"
@@ -120,7 +120,7 @@ def _updates(shown: Shown, reply: Evolution, origin: Origin) -> Iterator[Describ
         about_it = any(link.old == number for link in reply.links) or _terms(other) & set(text_terms(context))
         if context and (not about_it or any(_repeats(context, wording) for wording in said)):
             continue
-        derived = {"context": context, "tags": _words(update.tags)[:MOST_TAGS]}
+        derived = {"context": context, "tags": _words(update.tags)[:MAX_TAGS]}
         sources = borrowed_from(_wording(derived), [shown.note, other], shown.neighbours)
         yield Describe(
             other.note.id, derived, replace(origin, reason="a new note changed its meaning", sources=sources)
@@ -133,7 +133,7 @@ def _describe(editor: Editor, change: Describe) -> None:
     if change.origin.cause is None and "context" in current and "keywords" not in current:
         derived["context"] = current["context"]  # A later note's update got here first, and knows more.
     if tags := _words([*current.get("tags", ()), *change.derived["tags"]]):
-        derived["tags"] = tags[-_MOST_TAGS_IN_ALL:]
+        derived["tags"] = tags[-_MAX_TAGS_IN_ALL:]
     editor.revise(change.note_id, {"derived": derived}, change.origin)
 
 

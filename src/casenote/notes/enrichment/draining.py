@@ -97,7 +97,7 @@ class Drain:
         if not (claim and note):
             return False
         self._held.add(claim.worker)
-        job = _Job(claim, neighbours.show(self._context, note, max(claim.place, note.seq)))
+        job = _Job(claim, neighbours.show(self._context, note, max(claim.position, note.seq)))
         threading.Thread(target=self._ask, args=(job,), name="casenote-model", daemon=True).start()
         return True
 

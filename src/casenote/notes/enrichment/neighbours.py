@@ -8,7 +8,7 @@ from casenote.store import notes, upkeep
 from casenote.store.database import Transaction
 from casenote.store.index import Floats, Index
 from casenote.store.notes import StoredNote
-from casenote.store.passages import PART_BITS, Shelf
+from casenote.store.passages import PART_BITS, Corpus
 
 NEIGHBOURS = 5
 # Together with the instructions and six authors, these stay under 2,500 characters.
@@ -33,7 +33,7 @@ def show(context: Context, note: StoredNote, before: int) -> Shown:
     Later notes get their own turn, so a backlog is treated as if each note had been enriched when it came.
     """
     vector = context.encode([alone(note).text or note.text[:_TEXT_CHARS]])[0].vector
-    with context.index(Shelf.NOTES) as (transaction, index):
+    with context.index(Corpus.NOTES) as (transaction, index):
         nearest = _nearest(transaction, index, vector, note.seq, before)
         if len(nearest) < NEIGHBOURS:
             index.restrict(upkeep.stored_before(context.scope, before))

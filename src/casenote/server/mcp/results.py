@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from casenote.agent.tools.excerpt import passages
 from casenote.records.cases import Case, Recall
 from casenote.records.notes import Hit, Note
-from casenote.tools.excerpt import passages
 
-MOST_HITS = 50
+MAX_HITS = 50
 
 _PAGE_CHARS = 12_000
 _SEARCH_CHARS = 12_000  # for all hits together
@@ -18,8 +18,8 @@ _HIT_CHARS = 2_000
 _FIELD_CHARS = 2_000
 _REASON_CHARS = 200
 _LABEL_CHARS = 60
-_MOST_LABELS = 10
-_MOST_LINKS = 12
+_MAX_LABELS = 10
+_MAX_LINKS = 12
 
 
 class Saved(BaseModel):
@@ -132,12 +132,12 @@ def recalled(recall: Recall) -> Recalled:
 
 
 def _note(note: Note) -> StoredNote:
-    strongest = sorted(note.links, key=lambda link: -link.strength)[:_MOST_LINKS]
+    strongest = sorted(note.links, key=lambda link: -link.strength)[:_MAX_LINKS]
     return StoredNote(
         author=note.author,
         time=note.time.isoformat(timespec="seconds"),
         thread=note.thread,
-        tags=[_cut(tag, _LABEL_CHARS) for tag in note.tags[:_MOST_LABELS]],
+        tags=[_cut(tag, _LABEL_CHARS) for tag in note.tags[:_MAX_LABELS]],
         context=note.context and _cut(note.context, _FIELD_CHARS),
         source=note.source and _cut(note.source, _FIELD_CHARS),
         metadata=note.metadata if len(json.dumps(note.metadata, ensure_ascii=False)) <= _FIELD_CHARS else None,

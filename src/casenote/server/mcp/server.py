@@ -18,7 +18,7 @@ from casenote.memory import Memory
 from casenote.server.callers import Caller
 from casenote.server.mcp.tools import Call, Tools
 
-_MOST_FAULTS = 5
+_MAX_FAULTS = 5
 _INSTRUCTIONS = """\
 This is your long-term memory. It holds notes (what is known) and cases (what was tried, and how it went).
 
@@ -47,7 +47,7 @@ class _Server(MCPServer[Any]):
             if not isinstance(error.__cause__, ValidationError):
                 raise
             # The library's own text buries the cause among type names and links.
-            faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.__cause__.errors()[:_MOST_FAULTS])
+            faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.__cause__.errors()[:_MAX_FAULTS])
             raise ToolError("; ".join(faults)) from None
 
 

@@ -50,7 +50,7 @@ class Tools:
         self,
         call: Call,
         query: Annotated[str, Field(description="A question or a few words; names and dates in it help")],
-        k: Annotated[int, Field(ge=1, le=results.MOST_HITS, description="How many notes to return")] = 10,
+        k: Annotated[int, Field(ge=1, le=results.MAX_HITS, description="How many notes to return")] = 10,
         tags: Annotated[list[str] | None, Field(description="Only notes with all of these")] = None,
         author: str | None = None,
         thread: str | None = None,

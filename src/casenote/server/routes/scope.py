@@ -11,8 +11,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from casenote.errors import InputError
-from casenote.formats.reader import read_upload
-from casenote.formats.source import Source
+from casenote.files.reader import read_upload
+from casenote.files.source import Source
 from casenote.records.imports import ImportReport
 from casenote.server.routes.common import Calling, Page, Paged, Reader, Writer
 from casenote.store import cases, runs

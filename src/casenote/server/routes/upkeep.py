@@ -13,7 +13,7 @@ from casenote.server.routes.common import Body, Names, Page, Paged, Reader, Writ
 
 router = APIRouter(tags=["Upkeep"])
 
-_MOST_DAYS = 100_000
+_MAX_DAYS = 100_000
 
 
 class Enrich(Body):
@@ -24,7 +24,7 @@ class Tidy(Body):
     apply: bool = False
     only: Names | None = None
     reject: Names | None = None
-    unused_days: Annotated[int, Field(ge=0, le=_MOST_DAYS)] = UNUSED_DAYS
+    unused_days: Annotated[int, Field(ge=0, le=_MAX_DAYS)] = UNUSED_DAYS
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ def enrich(memory: Writer, options: Enrich | None = None) -> EnrichReport:
 
 @router.get("/tidy")
 def list_proposals(
-    memory: Reader, paging: Paged, unused_days: Annotated[int, Query(ge=0, le=_MOST_DAYS)] = UNUSED_DAYS
+    memory: Reader, paging: Paged, unused_days: Annotated[int, Query(ge=0, le=_MAX_DAYS)] = UNUSED_DAYS
 ) -> Page[Proposal]:
     """Proposed merges, summaries, retirements and compressions. Nothing is changed."""
     return paging.cut(memory.tidy(unused_days=unused_days))

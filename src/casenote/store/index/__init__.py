@@ -27,7 +27,7 @@ class Selection:
 class Statistics:
     passages: int
     mean_terms: float
-    holders: NDArray[np.int64]  # how many passages hold each term that was asked about
+    doc_freq: NDArray[np.int64]  # how many passages hold each term that was asked about
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,11 @@ from casenote.store.database import Transaction
 from casenote.store.index import Index
 from casenote.store.index.in_process import InProcessIndex
 from casenote.store.index.table import PassageTable
-from casenote.store.passages import PART_BITS, Shelf
+from casenote.store.passages import PART_BITS, Corpus
 
-_MOST_INDEXES = 256
+_MAX_INDEXES = 256
 _ROOM_PER_PACK = 2_000  # passages
-_MOST_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
+_MAX_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
 
 
 @dataclass
@@ -29,33 +29,33 @@ class _Entry:
 
 class IndexCache:
     def __init__(self) -> None:
-        self._entries: OrderedDict[tuple[str, Shelf], _Entry] = OrderedDict()
+        self._entries: OrderedDict[tuple[str, Corpus], _Entry] = OrderedDict()
         self._lock = threading.Lock()
 
     @contextmanager
-    def current(self, transaction: Transaction, shelf: Shelf) -> Iterator[Index]:
-        entry = self._entry((transaction.scope, shelf))
+    def current(self, transaction: Transaction, corpus: Corpus) -> Iterator[Index]:
+        entry = self._entry((transaction.scope, corpus))
         with entry.lock:
             try:
-                _catch_up(entry, transaction, shelf)
+                _catch_up(entry, transaction, corpus)
             except BaseException:
                 entry.epoch = None  # half loaded, so start again next time
                 raise
             yield InProcessIndex(entry.table, transaction)
 
-    def _entry(self, key: tuple[str, Shelf]) -> _Entry:
+    def _entry(self, key: tuple[str, Corpus]) -> _Entry:
         with self._lock:
             if key not in self._entries:
                 held = sum(entry.table.footprint for entry in self._entries.values())
                 # The last one used stays: a scope's notes and cases are searched in turn.
-                while len(self._entries) >= _MOST_INDEXES or (held > _MOST_BYTES and len(self._entries) > 1):
+                while len(self._entries) >= _MAX_INDEXES or (held > _MAX_BYTES and len(self._entries) > 1):
                     held -= self._entries.popitem(last=False)[1].table.footprint
                 self._entries[key] = _Entry()
             self._entries.move_to_end(key)
             return self._entries[key]
 
 
-def _catch_up(entry: _Entry, transaction: Transaction, shelf: Shelf) -> None:
+def _catch_up(entry: _Entry, transaction: Transaction, corpus: Corpus) -> None:
     state = transaction.rows("SELECT clock, epoch FROM scopes WHERE scope = ?", transaction.scope)
     clock, epoch = state[0] if state else (0, "")
     if epoch != entry.epoch or clock < entry.clock or entry.table.is_mostly_dead():
@@ -67,7 +67,7 @@ def _catch_up(entry: _Entry, transaction: Transaction, shelf: Shelf) -> None:
         changed = transaction.column(
             "SELECT seq FROM passage_changes WHERE scope = ? AND shelf = ? AND clock > ? AND seq + 0 <= ?",
             transaction.scope,
-            int(shelf),
+            int(corpus),
             entry.clock,
             entry.clock,
         )
@@ -76,10 +76,10 @@ def _catch_up(entry: _Entry, transaction: Transaction, shelf: Shelf) -> None:
             *((seq << PART_BITS, (seq + 1) << PART_BITS) for seq in changed),
             ((entry.clock + 1) << PART_BITS, end),
         ]
-        news: Iterator[packs.Pack] = chain.from_iterable(packs.read_rows(transaction, shelf, *ids) for ids in ranges)
+        news: Iterator[packs.Pack] = chain.from_iterable(packs.read_rows(transaction, corpus, *ids) for ids in ranges)
     else:
-        table.vectors.expect(_ROOM_PER_PACK * len(packs.stored_numbers(transaction, shelf)))
-        news = packs.read_all(transaction, shelf, end)
+        table.vectors.expect(_ROOM_PER_PACK * len(packs.stored_numbers(transaction, corpus)))
+        news = packs.read_all(transaction, corpus, end)
     for pack in news:
         table.append(pack)
     table.settle()

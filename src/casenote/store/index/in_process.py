@@ -11,7 +11,7 @@ from casenote.store.index.table import PassageTable
 from casenote.store.index.vectors import SMALL
 
 _RECENT = 4_000
-_MOST_POSTINGS = 60_000
+_MAX_POSTINGS = 60_000
 
 
 class InProcessIndex:
@@ -34,8 +34,8 @@ class InProcessIndex:
 
     def statistics(self, terms: Terms) -> Statistics:
         table = self._table
-        holders = np.array([len(self._holders(term)) for term in terms.tolist()], np.int64)
-        return Statistics(table.living, table.living_terms / max(table.living, 1), holders)
+        doc_freq = np.array([len(self._doc_freq(term)) for term in terms.tolist()], np.int64)
+        return Statistics(table.living, table.living_terms / max(table.living, 1), doc_freq)
 
     def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
         if not self._table.living:
@@ -54,27 +54,27 @@ class InProcessIndex:
     def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
         table = self._table
         lists: list[NDArray[np.int32]] = []
-        list_weights, room = [], _MOST_POSTINGS
-        for place in np.argsort(-weights, kind="stable").tolist():
-            slots = self._holders(int(terms[place]))
+        list_weights, room = [], _MAX_POSTINGS
+        for position in np.argsort(-weights, kind="stable").tolist():
+            slots = self._doc_freq(int(terms[position]))
             if not self._everything:
                 slots = slots[self._allowed[slots]]
             # The commonest terms say least and cost most. The ranker still counts them.
             if room < len(slots) and lists:
                 break
             if len(slots):
-                lists.append(slots[-_MOST_POSTINGS:])
-                list_weights.append(weights[place])
+                lists.append(slots[-_MAX_POSTINGS:])
+                list_weights.append(weights[position])
                 room -= len(slots)
         if not lists:
             return np.empty(0, np.int64)
         sums = np.zeros(table.size, np.float32)
         fresh = []
         for slots, weight in zip(lists, list_weights, strict=True):
-            places = slots.astype(np.intp)
-            earlier = sums[places]
-            fresh.append(places[earlier == 0])
-            sums[places] = earlier + weight
+            positions = slots.astype(np.intp)
+            earlier = sums[positions]
+            fresh.append(positions[earlier == 0])
+            sums[positions] = earlier + weight
         matched = np.concatenate(fresh)
         lengths = table.postings.counts.values[matched]
         scores = sums[matched] / (lengths + np.float32(3 * table.living_terms / table.living))
@@ -119,18 +119,18 @@ class InProcessIndex:
             threads=table.threads.values[slots],
             times=table.times.values[slots],
             traits=table.traits.values[slots],
-            previous=_places(slots, table.previous.values[slots]),
-            following=_places(slots, table.following.values[slots]),
+            previous=_positions(slots, table.previous.values[slots]),
+            following=_positions(slots, table.following.values[slots]),
         )
 
-    def _holders(self, term: int) -> NDArray[np.int32]:
+    def _doc_freq(self, term: int) -> NDArray[np.int32]:
         if term not in self._found:
             table = self._table
-            slots = table.postings.holders(term)
+            slots = table.postings.doc_freq(term)
             self._found[term] = slots if table.living == table.size else slots[table.alive.values[slots]]
         return self._found[term]
 
 
-def _places(slots: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
-    places = np.minimum(np.searchsorted(slots, wanted), len(slots) - 1)
-    return np.where(slots[places] == wanted, places, -1)
+def _positions(slots: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
+    positions = np.minimum(np.searchsorted(slots, wanted), len(slots) - 1)
+    return np.where(slots[positions] == wanted, positions, -1)

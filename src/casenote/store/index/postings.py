@@ -29,7 +29,7 @@ class Postings:
     def terms_of(self, slots: NDArray[np.int64]) -> Terms:
         return self._terms.values[spans(self._starts.values[slots], self.counts.values[slots])]
 
-    def holders(self, term: int) -> NDArray[np.int32]:
+    def doc_freq(self, term: int) -> NDArray[np.int32]:
         """The slots, living or dead, that hold a term, each once."""
         if self._scanned > _SORT_COST_IN_SCANS * len(self._terms.values):
             self._sort()
@@ -38,8 +38,8 @@ class Postings:
         unsorted = self._terms.values[self._sorted_terms :]
         if len(unsorted):
             self._scanned += len(unsorted) + _SCAN_OVERHEAD
-            places = np.flatnonzero(unsorted == term) + self._sorted_terms
-            recent = np.searchsorted(self._starts.values, places, side="right") - 1
+            positions = np.flatnonzero(unsorted == term) + self._sorted_terms
+            recent = np.searchsorted(self._starts.values, positions, side="right") - 1
             slots = np.concatenate([slots, recent[np.diff(recent, prepend=-1) > 0]], dtype=np.int32)
         return slots
 

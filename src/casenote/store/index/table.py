@@ -59,7 +59,7 @@ class PassageTable:
 
     def append(self, pack: Pack) -> None:
         ids, authors, threads, times, traits, term_bytes = pack.fact_rows.T
-        self._place(ids)
+        self._position(ids)
         self.authors.extend(np.array([self._code(name) for name in json.loads(pack.authors)])[authors])
         self.threads.extend(threads)
         self.times.extend(times)
@@ -103,7 +103,7 @@ class PassageTable:
             self.author_names.append(author)
         return self._author_codes[author]
 
-    def _place(self, ids: Ids) -> None:
+    def _position(self, ids: Ids) -> None:
         seqs = ids >> PART_BITS
         if (missing := int(seqs[-1]) + 1 - len(self._first_slots.values)) > 0:
             for column in (self._first_slots, self._part_counts):

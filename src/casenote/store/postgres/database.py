@@ -8,7 +8,7 @@ from casenote.errors import StoreError
 from casenote.store import migrations, scopes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.index import Index
-from casenote.store.passages import Shelf
+from casenote.store.passages import Corpus
 from casenote.store.postgres import setup
 from casenote.store.postgres.connections import BUSY, Connections
 from casenote.store.postgres.index import PostgresIndex
@@ -55,8 +55,8 @@ class PostgresDatabase(Database):
             yield PostgresTransaction(connection, scope)
             connection.commit()  # A rollback would make psycopg forget its prepared statements.
 
-    def index(self, transaction: Transaction, shelf: Shelf) -> AbstractContextManager[Index]:
-        return nullcontext(PostgresIndex(transaction, shelf))
+    def index(self, transaction: Transaction, corpus: Corpus) -> AbstractContextManager[Index]:
+        return nullcontext(PostgresIndex(transaction, corpus))
 
     def check(self) -> list[str]:
         with self.read(WHOLE_STORE) as transaction:

@@ -11,12 +11,12 @@ from casenote.store.database import Transaction
 from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.vectors import unit_rows
-from casenote.store.passages import PART_BITS, TERM_TYPE, Shelf, word_bits
+from casenote.store.passages import PART_BITS, TERM_TYPE, Corpus, word_bits
 from casenote.store.postgres.nearest import EXACT_UP_TO, Condition, VectorSearch
 
 _RECENT = 4_000
-_MOST_POSTINGS = 20_000
-_IN_SHELF = "scope = ? AND shelf = ?"
+_MAX_POSTINGS = 20_000
+_IN_CORPUS = "scope = ? AND shelf = ?"
 _ALONG_THREAD = (
     "ARRAY(SELECT id FROM passages WHERE scope = seed.scope AND shelf = seed.shelf AND thread = seed.thread "
     "AND thread <> 0 AND (time, id) {0} (seed.time, seed.id) ORDER BY time {1}, id {1} LIMIT ?)"
@@ -24,18 +24,18 @@ _ALONG_THREAD = (
 # One look-up for each id. Left to itself, the planner may read the whole scope.
 _EACH_PASSAGE = (
     "unnest(?::bigint[]) AS wanted, "
-    f"LATERAL (SELECT * FROM passages WHERE {_IN_SHELF} AND id = wanted OFFSET 0) AS seed"
+    f"LATERAL (SELECT * FROM passages WHERE {_IN_CORPUS} AND id = wanted OFFSET 0) AS seed"
 )
 
 
 class PostgresIndex:
-    def __init__(self, transaction: Transaction, shelf: Shelf) -> None:
+    def __init__(self, transaction: Transaction, corpus: Corpus) -> None:
         self._transaction = transaction
-        self._shelf = int(shelf)
-        self._where = (transaction.scope, self._shelf)
+        self._corpus = int(corpus)
+        self._where = (transaction.scope, self._corpus)
         self._selection: Selection | None = None
         self._few_selected: list[int] | None = None
-        self._holders: dict[int, int] = {}
+        self._doc_freq: dict[int, int] = {}
 
     def restrict(self, selection: Selection) -> None:
         self._selection = selection
@@ -45,18 +45,18 @@ class PostgresIndex:
         self._few_selected = seqs if len(seqs) <= EXACT_UP_TO else None
 
     def statistics(self, terms: Terms) -> Statistics:
-        if unknown := list(set(terms.tolist()) - self._holders.keys()):
+        if unknown := list(set(terms.tolist()) - self._doc_freq.keys()):
             sql = (
-                f"SELECT wanted, coalesce((SELECT holders FROM term_totals WHERE {_IN_SHELF} AND term = wanted), 0) "
+                f"SELECT wanted, coalesce((SELECT holders FROM term_totals WHERE {_IN_CORPUS} AND term = wanted), 0) "
                 "FROM unnest(?::integer[]) AS wanted"
             )
-            self._holders.update(self._transaction.rows(sql, *self._where, unknown))
+            self._doc_freq.update(self._transaction.rows(sql, *self._where, unknown))
         passages, all_terms = self._totals
-        holders = np.array([self._holders[term] for term in terms.tolist()], np.int64)
-        return Statistics(passages, all_terms / max(passages, 1), holders)
+        doc_freq = np.array([self._doc_freq[term] for term in terms.tolist()], np.int64)
+        return Statistics(passages, all_terms / max(passages, 1), doc_freq)
 
     def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
-        search = VectorSearch(self._transaction, self._shelf, vector, count)
+        search = VectorSearch(self._transaction, self._corpus, vector, count)
         if self._few_selected is not None:
             rows = search.among(self._few_selected)
         elif self._totals[0] <= EXACT_UP_TO + count:
@@ -71,7 +71,7 @@ class PostgresIndex:
         if len(vectors) <= 8:
             return [self.nearest(vector, count) for vector in vectors]
         allowed, arguments = self._allowed
-        sql = f"SELECT id, vector FROM passages WHERE {_IN_SHELF}{allowed} ORDER BY id DESC LIMIT ?"
+        sql = f"SELECT id, vector FROM passages WHERE {_IN_CORPUS}{allowed} ORDER BY id DESC LIMIT ?"
         rows = self._transaction.rows(sql, *self._where, *arguments, _RECENT)[::-1]
         if not rows:
             return [(np.empty(0, np.int64), np.empty(0, np.float32))] * len(vectors)
@@ -82,16 +82,16 @@ class PostgresIndex:
     def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
         statistics = self.statistics(terms)
         order = np.argsort(-weights, kind="stable")
-        order = order[statistics.holders[order] > 0]
+        order = order[statistics.doc_freq[order] > 0]
         # The commonest terms say least and cost most. The ranker still counts them.
         # Under a filter they may be all that the allowed passages hold, so each gets a share instead.
         if self._selection is None:
-            order = order[: max(1, np.count_nonzero(np.cumsum(statistics.holders[order]) <= _MOST_POSTINGS))]
-        most = _MOST_POSTINGS if self._selection is None else max(EXACT_UP_TO, _MOST_POSTINGS // max(len(order), 1))
+            order = order[: max(1, np.count_nonzero(np.cumsum(statistics.doc_freq[order]) <= _MAX_POSTINGS))]
+        most = _MAX_POSTINGS if self._selection is None else max(EXACT_UP_TO, _MAX_POSTINGS // max(len(order), 1))
         allowed, arguments = self._allowed
         found = self._transaction.column(
             "SELECT id FROM unnest(?::integer[], ?::float8[]) AS wanted (term, weight), LATERAL ("
-            f"SELECT id, length FROM passage_terms WHERE {_IN_SHELF} AND term = wanted.term{allowed} "
+            f"SELECT id, length FROM passage_terms WHERE {_IN_CORPUS} AND term = wanted.term{allowed} "
             "ORDER BY id DESC LIMIT ?) AS held "
             "GROUP BY id, length ORDER BY sum(weight) / (length + ?) DESC, id LIMIT ?",
             terms[order].tolist(),
@@ -106,7 +106,7 @@ class PostgresIndex:
 
     def passages_of(self, seqs: list[int], most: int) -> Ids:
         found = self._transaction.column(
-            f"SELECT id FROM unnest(?::bigint[]) AS seq, LATERAL (SELECT id FROM passages WHERE {_IN_SHELF} "
+            f"SELECT id FROM unnest(?::bigint[]) AS seq, LATERAL (SELECT id FROM passages WHERE {_IN_CORPUS} "
             f"AND id >= seq << {PART_BITS} AND id < (seq + 1) << {PART_BITS} ORDER BY id LIMIT ?) AS own",
             seqs,
             *self._where,
@@ -126,20 +126,20 @@ class PostgresIndex:
             *self._where,
         )
         found, authors, threads, times, traits, vectors, terms = zip(*rows, strict=True) if rows else [()] * 7
-        places = {id: place for place, id in enumerate(found)}
+        positions = {id: position for position, id in enumerate(found)}
         previous, following = np.full((2, len(found)), -1, np.int64)
         for earlier, later in steps:
-            if earlier in places and later in places:
-                previous[places[later]], following[places[earlier]] = places[earlier], places[later]
-        author_places = {author: place for place, author in enumerate(dict.fromkeys(authors))}
+            if earlier in positions and later in positions:
+                previous[positions[later]], following[positions[earlier]] = positions[earlier], positions[later]
+        author_positions = {author: position for position, author in enumerate(dict.fromkeys(authors))}
         return Pool(
             ids=np.array(found, np.int64),
             allowed=self._are_allowed(np.array(found, np.int64)),
             vectors=_units(vectors),
             terms=np.frombuffer(b"".join(terms), TERM_TYPE),
             term_counts=np.array([len(own) // TERM_TYPE.itemsize for own in terms], np.int64),
-            authors=np.array([author_places[author] for author in authors], np.int64),
-            author_names=list(author_places),
+            authors=np.array([author_positions[author] for author in authors], np.int64),
+            author_names=list(author_positions),
             threads=np.array(threads, np.int64),
             times=np.array(times, np.int64),
             traits=np.array(traits, np.int64),
@@ -163,7 +163,7 @@ class PostgresIndex:
 
     @cached_property
     def _totals(self) -> tuple[int, int]:
-        rows = self._transaction.rows(f"SELECT passages, terms FROM shelf_totals WHERE {_IN_SHELF}", *self._where)
+        rows = self._transaction.rows(f"SELECT passages, terms FROM shelf_totals WHERE {_IN_CORPUS}", *self._where)
         return rows[0] if rows else (0, 0)
 
     @property

@@ -12,16 +12,16 @@ from casenote.store.passages import PART_BITS
 EXACT_UP_TO = 4_000
 _WIDTHS = (384, 768, 1536, 3072)
 
-_LEAST_BREADTH, _MOST_BREADTH = 200, 1_000  # pgvector allows no more
+_MIN_BREADTH, _MAX_BREADTH = 200, 1_000  # pgvector allows no more
 Condition = tuple[str, tuple[object, ...]]
 
 
 class VectorSearch:
     """Each method returns rows of cosine distance and passage id, nearest first."""
 
-    def __init__(self, transaction: Transaction, shelf: int, vector: Floats, count: int) -> None:
+    def __init__(self, transaction: Transaction, corpus: int, vector: Floats, count: int) -> None:
         self._transaction = transaction
-        self._where = (transaction.scope, shelf)
+        self._where = (transaction.scope, corpus)
         self._count = count
         self._width = next((width for width in _WIDTHS if width >= len(vector)), _WIDTHS[-1])
         padded = np.pad(vector, (0, max(self._width - len(vector), 0)))
@@ -52,7 +52,7 @@ class VectorSearch:
 
     def _walk(self, allowed: Condition) -> list[Any]:
         # HNSW filters after it scans. Only an iterative scan goes on until enough rows have passed.
-        breadth = min(max(2 * self._count, _LEAST_BREADTH), _MOST_BREADTH)
+        breadth = min(max(2 * self._count, _MIN_BREADTH), _MAX_BREADTH)
         self._transaction.run(
             "SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', ?, true)",
             str(breadth),

@@ -1,0 +1,154 @@
+"""CSV, TSV and spreadsheet tables, as records keyed by their header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from casenote.errors import InputError
+from casenote.files.fields import KNOWN_NAMES, is_blank, plain_name, text_key, text_keys
+from casenote.files.source import Source, located
+from casenote.limits import MAX_TEXT_CHARS
+
+Line = tuple[Sequence[Any], str]
+"""A row's cells and its origin."""
+
+HEADER_WITHIN = 30
+_SEPARATORS = ",\t;|"
+_ONE_COLUMN = "\x1f"
+_FENCE = re.compile(r"\s*```\w*")  # as around a table copied from a chat
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_CASE_NAMES = {"task", "case", "question", "plan", "reward", "caselabel"}
+
+
+def read_table(text: str, source: Source) -> Iterator[tuple[dict[str, Any], str]]:
+    if fence := _FENCE.match(text):
+        text = text[fence.end() :].rstrip().removesuffix("```")
+    declared = _SEP_LINE.match(text)
+    if declared:
+        text = text[declared.end() - 1 :]
+    separator = declared[1] if declared else _separator(text, source)
+    try:
+        lines = list(_lines(text, separator, source))
+    except InputError:
+        # Many programs write TSV with no quoting at all, so a cell may just begin with a quotation mark.
+        if separator != "\t":
+            raise
+        lines = list(_lines(text, separator, source, quoted=False))
+    return records(lines, source)
+
+
+def looks_like_table(text: str, source: Source) -> bool:
+    """Whether text of unknown format has a header with a text column, and rows that fit it."""
+    lines = _first_lines(text, _separator(text, source), source)
+    at = header_index(lines, source.text_column)
+    if at is None or _SEP_LINE.match(text):
+        return at is not None
+    header, below = lines[at][0], lines[at + 1 :]
+    named = source.text_column or sum(plain_name(cell) in KNOWN_NAMES for cell in header) > 1
+    fits = bool(below) and all(len(cells) == len(header) for cells, _ in below)
+    # A Markdown table has a rule under its header, and is part of a document.
+    return bool(named) and fits and not re.fullmatch(r"[-: ]+", "".join(below[0][0]))
+
+
+def header_index(lines: Sequence[Line], text_column: str | None) -> int | None:
+    """Titles may stand above the header, so it is the early row with the most names that we know."""
+    scores = [_header_score(cells, text_column) for cells, _ in lines[:HEADER_WITHIN]]
+    return scores.index(max(scores)) if any(scores) else None
+
+
+def records(lines: Sequence[Line], source: Source) -> Iterator[tuple[dict[str, Any], str]]:
+    """`lines` holds no blank rows."""
+    if not lines:
+        return
+    at = header_index(lines, source.text_column)
+    if at is None:
+        cells, origin = max(lines[:HEADER_WITHIN], key=lambda line: len(_filled(line[0])))
+        with located(origin):
+            text_key(_filled(cells), source.text_column)
+    header, origin = lines[at or 0]
+    names = _column_names(header, origin)
+    for cells, origin in lines[(at or 0) + 1 :]:
+        if len(names) > 1 and list(cells) == list(header):  # Files joined end to end repeat it.
+            continue
+        if _filled(cells[len(names) :]):
+            raise InputError(
+                f"{origin}: the row has {len(cells)} cells but the header has {len(names)}; "
+                "put text that holds the separator in double quotes"
+            )
+        yield dict.fromkeys(names) | dict(zip(names, cells, strict=False)), origin
+
+
+def _filled(cells: Sequence[Any]) -> list[str]:
+    return [str(cell).strip() for cell in cells if not is_blank(cell)]
+
+
+def _header_score(cells: Sequence[Any], text_column: str | None) -> int:
+    filled = [cell for cell in _filled(cells) if len(cell) <= 200]
+    names = {plain_name(cell) for cell in filled}
+    if not text_keys(filled, text_column) and len(names & _CASE_NAMES) < 3:
+        return 0
+    if len(filled) == 1:  # It may be a title, such as "Notes".
+        return 2 if "text" in names else 1
+    return 2 + len(names & (KNOWN_NAMES | _CASE_NAMES))
+
+
+def _column_names(header: Sequence[Any], origin: str) -> list[str]:
+    names = [f"column {n}" if is_blank(cell) else str(cell).strip() for n, cell in enumerate(header, 1)]
+    seen = set()
+    for name in names:
+        key = plain_name(name) if plain_name(name) in KNOWN_NAMES else name
+        if key in seen:
+            raise InputError(f"{origin}: two columns are called {name!r:.40}; rename one")
+        seen.add(key)
+    return names
+
+
+def _separator(text: str, source: Source) -> str:
+    samples = {separator: _first_lines(text, separator, source) for separator in _SEPARATORS}
+
+    def merit(separator: str) -> tuple[int, int]:
+        lines = samples[separator]
+        at = header_index(lines, source.text_column)
+        if at is None:
+            return 0, min((len(cells) for cells, _ in lines[-3:]), default=0)
+        return _header_score(lines[at][0], source.text_column), len(lines[at][0])
+
+    best = max(_SEPARATORS, key=merit)
+    score, width = merit(best)
+    return _ONE_COLUMN if score and width == 1 else best
+
+
+def _first_lines(text: str, separator: str, source: Source) -> list[Line]:
+    lines: list[Line] = []
+    with suppress(InputError):  # A wrong separator makes the quoting look broken.
+        for line in islice(_lines(text[:200_000], separator, source), HEADER_WITHIN):
+            lines.append(line)
+    return lines
+
+
+def _lines(text: str, separator: str, source: Source, *, quoted: bool = True) -> Iterator[Line]:
+    # The limit belongs to the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARS))
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    start = 1
+    try:
+        for cells in reader:
+            if _filled(cells):
+                yield [cell.strip() for cell in cells], source.line(start)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            problem = f"a cell is longer than the limit of {MAX_TEXT_CHARS:,} characters"
+        else:
+            problem = 'a quoted cell does not end properly; close it, and write a " inside it as ""'
+        raise InputError(f"{source.line(start)}: {problem}") from None

@@ -1,1 +1,0 @@
-"""Merge, summarize and retire notes. Each step is proposed first, and can be undone."""

@@ -1,0 +1,1 @@
+"""Look after a store: merge, summarize, retire and compress; reindex, check and back up."""
