@@ -129,7 +129,8 @@ def _link(fields: Mapping[str, Any]) -> tuple[str, Link]:
 
 def _revision(fields: dict[str, Any]) -> StoredRevision:
     try:
-        revision = StoredRevision(**{**fields, "shelf": Corpus[fields["shelf"].upper()]})
+        stored = {name: value for name, value in fields.items() if name != "shelf"}
+        revision = StoredRevision(**stored, corpus=Corpus[fields["shelf"].upper()])
         revision.record()
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"this is not a revision as export writes it ({error})") from None

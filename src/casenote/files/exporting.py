@@ -35,7 +35,9 @@ def _scope_rows(transaction: Transaction) -> Iterator[tuple[str, dict[str, Any]]
         fields = {"target": link.target, "kind": link.kind, "reason": link.reason, "strength": link.strength}
         yield "link", {"source": source, **fields}
     for revision in revisions.of_scope(transaction):
-        yield "revision", {**asdict(revision), "shelf": revision.corpus.name.lower()}
+        row = asdict(revision)
+        row["shelf"] = row.pop("corpus").name.lower()
+        yield "revision", row
     for row_type in plain_tables.tables_by_type():
         for row in plain_tables.export_rows(transaction, row_type):
             yield row_type, row

@@ -4,7 +4,7 @@ from casenote.store import embedder_stamp, packs, passages, scopes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.passages import PART_BITS, Corpus
 
-# Each shelf's table, and which of its rows are searchable.
+# Each corpus's table, and which of its rows are searchable.
 _SHELVES = {Corpus.NOTES: ("notes", "retired = 0"), Corpus.CASES: ("cases", "merged_into IS NULL")}
 _NO_NOTE = "NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {0}.scope AND {1})"
 # Rows that belong to nothing, by table.

@@ -59,7 +59,7 @@ def last_id(transaction: Transaction, corpus: int) -> int:
 
 
 def refresh(transaction: Transaction, corpus: int, ids: Iterable[int]) -> None:
-    """Remake the packs that these ids fall in. The last run of a shelf is still growing, and gets none."""
+    """Remake the packs that these ids fall in. The last run of a corpus is still growing, and gets none."""
     growing = last_id(transaction, corpus) >> _PACK_BITS
     for number in sorted({id >> _PACK_BITS for id in ids}):
         transaction.run(f"DELETE FROM passage_packs {_IN_CORPUS} AND number = ?", transaction.scope, corpus, number)

@@ -105,9 +105,9 @@ def _sqrt(value: Number) -> Number:
     return math.sqrt(value)
 
 
-def _round(value: Number, positions: Number = Fraction(0)) -> Number:
+def _round(value: Number, digits: Number = Fraction(0)) -> Number:
     """Halves go away from zero, as on paper."""
-    scale = Fraction(10) ** _whole(positions, MAX_DIGITS)
+    scale = Fraction(10) ** _whole(digits, MAX_DIGITS)
     return math.floor(abs(Fraction(value)) * scale + Fraction(1, 2)) / scale * (-1 if value < 0 else 1)
 
 

@@ -49,7 +49,7 @@ class Pool:
 
 
 class Index(Protocol):
-    """One shelf of one scope, for the length of one read transaction. Ids are passage ids."""
+    """One corpus of one scope, for the length of one read transaction. Ids are passage ids."""
 
     def restrict(self, selection: Selection) -> None:
         """Make later calls return only the selected items."""
