@@ -18,8 +18,7 @@ from casenote.bench.recall import TRAINING_CONVERSATIONS, Question, filled_scope
 from casenote.search.candidates import REACH, find_candidates
 from casenote.search.query import read_query
 from casenote.search.ranker import FIXED_WEIGHTS, WEIGHTS_FILE
-from casenote.search.signals import measure
-from casenote.search.thread_signals import Signals
+from casenote.search.signals import Signals, measure
 from casenote.store import notes
 from casenote.store.passages import PART_BITS, Corpus
 

@@ -22,8 +22,8 @@ class WeighedQuery:
     query: Query
     terms: Terms
     idf: Floats  # of each term; 0 for one that no passage holds
-    word_idf: Floats  # of each of the query's `word_places`
-    word_terms: list[int]  # the place in `terms` of each of those words, or -1
+    word_idf: Floats  # of each of the query's `word_positions`
+    word_terms: list[int]  # the position in `terms` of each of those words, or -1
     mean_terms: float
 
 
