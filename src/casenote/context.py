@@ -4,12 +4,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
 from casenote.embedding.loading import DEFAULT_EMBEDDER, EmbedderChoice, load_embedder
 from casenote.errors import EmbedderError, StoreError
 from casenote.llm.model import Model
+from casenote.settings import Settings
 from casenote.store import embedder_stamp, notes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.embedder_stamp import Stamp
@@ -22,9 +23,10 @@ _SAVE_RETRIEVALS_EVERY = 2.0  # seconds
 class Embedding:
     """The embedder in use: the caller's choice, else the store's own, else the default."""
 
-    def __init__(self, database: Database, choice: EmbedderChoice | None) -> None:
+    def __init__(self, database: Database, choice: EmbedderChoice | None, settings: Settings | None = None) -> None:
         self._database = database
-        self._embedder = None if choice is None else load_embedder(choice)
+        self._settings = settings
+        self._embedder = None if choice is None else load_embedder(choice, settings)
         self._loadable = choice is None or self._embedder is not choice or isinstance(choice, WordEmbedder)
         self.reembedding = False
 
@@ -35,7 +37,7 @@ class Embedding:
                 stamp = embedder_stamp.read(transaction)
             if stamp and not stamp.loadable:
                 raise _mismatch(stamp, DEFAULT_EMBEDDER)
-            self._embedder = load_embedder(stamp.name if stamp else DEFAULT_EMBEDDER)
+            self._embedder = load_embedder(stamp.name if stamp else DEFAULT_EMBEDDER, self._settings)
         return self._embedder
 
     def adopt(self, other: "Embedding") -> None:
@@ -118,6 +120,7 @@ class Context:
     retrievals: Retrievals
     model: Model | None
     scope: str
+    settings: Settings = field(default_factory=Settings.read)
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.database.read(self.scope)

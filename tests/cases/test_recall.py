@@ -35,14 +35,14 @@ def test_a_later_success_outranks_many_failures(memory):
     assert (recall.imitate, recall.avoid) == ((success,), ())
 
 
-def test_memento_settings_set_the_caps(memory, monkeypatch):
+def test_memento_settings_set_the_caps(memory, db, monkeypatch):
     for number in range(8):
         memory.add_case(TASK, f"way {number}", number % 2)
     monkeypatch.setenv("MEMORY_TOP_K", "3")
-    assert len(memory.recall(TASK).imitate) == 3
+    assert len(Memory(db).recall(TASK).imitate) == 3
     monkeypatch.setenv("MEMORY_MAX_POS_EXAMPLES", "1")
     monkeypatch.setenv("MEMORY_MAX_NEG_EXAMPLES", "2")
-    recall = memory.recall(TASK, k=8)
+    recall = Memory(db).recall(TASK, k=8)
     assert (len(recall.imitate), len(recall.avoid)) == (1, 2)
 
 

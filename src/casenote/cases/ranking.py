@@ -10,16 +10,13 @@ from casenote.cases.fields import task_key, worked
 from casenote.cases.reading import stale_among
 from casenote.cases.vectors import features_of
 from casenote.context import Context
-from casenote.errors import InputError
 from casenote.search.terms import as_array, text_terms
-from casenote.settings import setting
 from casenote.store import cases, learning
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
 from casenote.store.index import Floats, Index
 from casenote.store.passages import PART_BITS, Corpus
 
-_MIN_SIMILARITY = 0.3
 _NEAREST = 24
 _MATCHING = 6
 _SAME_TASK = 12
@@ -39,7 +36,7 @@ class Ranking:
 
 
 def rank_cases(context: Context, task: str, vector: Floats, k: int, *, trained: bool, same_task: bool) -> Ranking:
-    key, least = task_key(task), _least_similarity()
+    key, least = task_key(task), context.settings.case_similarity
     with context.index(Corpus.CASES) as (transaction, index):
         found = _candidates(transaction, index, task, vector, k)
         blocked = learning.blocked_among(transaction, [case.id for case in found])
@@ -87,11 +84,3 @@ def _put_failures_after_later_successes(found: list[StoredCase], scores: dict[st
             best_later[case.task_key] = max(scores[case.id], best_later.get(case.task_key, -np.inf))
         elif case.task_key in best_later:
             scores[case.id] = min(scores[case.id], best_later[case.task_key] - 1e-6)
-
-
-def _least_similarity() -> float:
-    value = setting("CASENOTE_CASE_SIMILARITY")
-    try:
-        return _MIN_SIMILARITY if value is None else float(value)
-    except ValueError:
-        raise InputError(f"CASENOTE_CASE_SIMILARITY must be a cosine such as 0.3, not {value!r}") from None

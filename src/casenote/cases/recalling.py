@@ -15,7 +15,7 @@ from casenote.limits import check_count, check_share
 from casenote.records.cases import Case, Recall
 from casenote.records.notes import Note
 from casenote.search.searching import search
-from casenote.settings import count_setting
+from casenote.settings import Settings
 from casenote.store import learning, notes, recalls
 from casenote.store.filters import Filters
 from casenote.store.recalls import Served, StoredRecall
@@ -24,7 +24,6 @@ from casenote.times import now
 
 DEFAULT_BUDGET = 2_000
 
-_DEFAULT_K = 4
 _CONSIDERED = 12
 _HOLDOUT_SHARE = 1 / 3  # of `explore`
 _PRUNE_EVERY = 64  # recalls, on average
@@ -52,14 +51,14 @@ class RecallOptions:
 
 def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     check_task(task)
-    k = check_count(count_setting("MEMORY_TOP_K", _DEFAULT_K) if options.k is None else options.k, "k", least=0)
+    k = check_count(context.settings.top_k if options.k is None else options.k, "k", least=0)
     explore = check_share(options.explore, "explore")
     check_count(options.budget, "budget", least=0, most=10**7)
     [encoding] = context.encode([task])
     ranking = Ranking([], set(), None)
     if k:
         ranking = rank_cases(context, task, encoding.vector, k, trained=options.trained, same_task=options.same_task)
-    best = zip_longest(_top_cases(ranking, k), _top_notes(context, task, encoding, options.notes))
+    best = zip_longest(_top_cases(ranking, k, context.settings), _top_notes(context, task, encoding, options.notes))
     # Fitting comes first and nothing fills a gap, so withholding one memory changes nothing about the others.
     entries = prompt.fit([memory for pair in best for memory in pair if memory], options.budget)
     held_out = options.chance.random() < explore * _HOLDOUT_SHARE
@@ -88,8 +87,9 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     return result
 
 
-def _top_cases(ranking: Ranking, k: int) -> list[Case]:
-    room = {True: count_setting("MEMORY_MAX_POS_EXAMPLES", k), False: count_setting("MEMORY_MAX_NEG_EXAMPLES", k)}
+def _top_cases(ranking: Ranking, k: int, settings: Settings) -> list[Case]:
+    caps = {True: settings.max_successes, False: settings.max_failures}
+    room = {side: k if cap is None else cap for side, cap in caps.items()}
     top: list[Case] = []
     for case in ranking.cases:
         if len(top) < k and room[side := worked(case.fields)]:

@@ -14,7 +14,7 @@ from casenote.memory import Memory
 from casenote.notes.editing import Editor, edit
 from casenote.notes.enrichment import at_once
 from casenote.records.notes import Hit, Link, Note
-from casenote.settings import DEFAULT_SCOPE, setting
+from casenote.settings import DEFAULT_SCOPE, Settings
 from casenote.store import links, notes
 from casenote.store.revisions import Origin
 
@@ -185,16 +185,17 @@ class _Memories(Mapping[str, MemoryNote]):
 def _model(backend: str, model: str | Model | None, api_key: str | None) -> Model | None:
     if backend not in ("openai", "ollama"):
         raise InputError(f"llm_backend must be 'openai' or 'ollama', not {backend!r:.40}")
-    name = setting("CASENOTE_MODEL") if model is None else model
+    settings = Settings.read()
+    name = settings.model if model is None else model
     if not name or not isinstance(name, str):
-        return resolve_model(name)
+        return resolve_model(name, settings)
     if backend == "openai":
-        return OpenAIModel(name, api_key=api_key)
-    host = (setting("OLLAMA_API_BASE") or setting("OLLAMA_HOST") or "localhost").rstrip("/").removesuffix("/v1")
+        return OpenAIModel(name, api_key=api_key, _settings=settings)
+    host = (settings.ollama_host or "localhost").rstrip("/").removesuffix("/v1")
     if "://" not in host:
         host = f"http://{host}" if ":" in host else f"http://{host}:11434"
     # A key of its own, so that OPENAI_API_KEY is not sent there.
-    return OpenAIModel(name, base_url=f"{host}/v1", api_key=api_key or "ollama")
+    return OpenAIModel(name, base_url=f"{host}/v1", api_key=api_key or "ollama", _settings=settings)
 
 
 def _line(note: MemoryNote) -> str:

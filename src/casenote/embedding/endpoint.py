@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casenote.errors import EmbedderError
-from casenote.settings import setting
+from casenote.settings import Settings
 
 _TEXTS_PER_REQUEST = 64
 _TIMEOUT_SECONDS = 120
 
 
 class EndpointEmbedder:
-    def __init__(self, name: str, model: str) -> None:
+    def __init__(self, name: str, model: str, settings: Settings) -> None:
         self.name = name
         self._model = model
+        self._settings = settings
         self._dim = 0
 
     @property
@@ -56,8 +57,8 @@ class EndpointEmbedder:
     def _client(self) -> Any:
         import openai
 
-        base_url = setting("CASENOTE_EMBEDDER_URL") or setting("OPENAI_BASE_URL")
-        key = setting("OPENAI_API_KEY")
+        base_url = self._settings.embedder_url or self._settings.openai_url
+        key = self._settings.openai_key
         if not (key or base_url):
             raise EmbedderError(f"the embedder {self.name!r} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local one")
         # The SDK demands a key even where the server takes none.

@@ -7,6 +7,7 @@ from pathlib import Path
 from casenote.embedding.base import Embedder
 from casenote.errors import InputError
 from casenote.limits import check_name
+from casenote.settings import Settings
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_ALIASES = {"default", "all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"}
@@ -14,7 +15,7 @@ _DEFAULT_ALIASES = {"default", "all-MiniLM-L6-v2", "sentence-transformers/all-Mi
 EmbedderChoice = str | os.PathLike[str] | Embedder
 
 
-def load_embedder(choice: EmbedderChoice) -> Embedder:
+def load_embedder(choice: EmbedderChoice, settings: Settings | None = None) -> Embedder:
     if not isinstance(choice, str | os.PathLike):
         name, dim = getattr(choice, "name", None), getattr(choice, "dim", None)
         if not (isinstance(name, str) and hasattr(dim, "__index__") and callable(getattr(choice, "embed", None))):
@@ -27,7 +28,7 @@ def load_embedder(choice: EmbedderChoice) -> Embedder:
     if kind == "openai":
         from casenote.embedding.endpoint import EndpointEmbedder
 
-        return EndpointEmbedder(name, model)
+        return EndpointEmbedder(name, model, settings or Settings.read())
     if kind == "sentence-transformers":
         from casenote.embedding.transformers import TransformersEmbedder
 

@@ -8,14 +8,15 @@ from casenote.llm.failures import BadReplyError, CallError, UnavailableError
 from casenote.llm.model import Message, Model, Reply, ToolCall, ToolSpec, Usage
 from casenote.llm.openai_model import OpenAIModel
 from casenote.llm.text import one_line
-from casenote.settings import setting
+from casenote.settings import Settings
 
 
-def resolve_model(llm: str | Model | None) -> Model | None:
+def resolve_model(llm: str | Model | None, settings: Settings | None = None) -> Model | None:
     """The model that the argument names, else CASENOTE_MODEL's, else None. A key alone names nothing."""
     if llm is None or isinstance(llm, str):
-        name = (setting("CASENOTE_MODEL", llm) or "").strip()
-        return OpenAIModel(name) if name else None
+        settings = settings or Settings.read()
+        name = ((settings.model or "") if llm is None else llm).strip()
+        return OpenAIModel(name, _settings=settings) if name else None
     if not isinstance(llm, Model) or not isinstance(llm.name, str):
         raise InputError(
             f"llm must be a model's name, or an object with `name` and `complete`, not {type(llm).__name__}"

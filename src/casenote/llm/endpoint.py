@@ -1,6 +1,5 @@
 """An OpenAI-compatible server: where it is, how to reach it, and what its failures mean."""
 
-import math
 import re
 import threading
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from casenote.errors import InputError
 from casenote.limits import check_count
 from casenote.llm.failures import BadReplyError, CallError, UnavailableError
 from casenote.llm.text import one_line
-from casenote.settings import setting
+from casenote.settings import SECONDS, Settings, seconds
 
 if TYPE_CHECKING:
     import openai
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 OPENAI_URL = "https://api.openai.com/v1"
-# A small model on two cores reads a 4,000-token prompt in about six minutes.
-DEFAULT_TIMEOUT = 600.0
 CONNECT_TIMEOUT = 10.0
 DEFAULT_RETRIES = 2
 
@@ -28,31 +25,31 @@ _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn")
 
 
 class Endpoint:
-    """Reads its settings at once, but checks them and loads the SDK only on the first request.
+    """It checks its settings and loads the SDK only on the first request.
 
     So a bad model setting never stops work that needs no model.
     """
 
     def __init__(
         self,
+        settings: Settings,
         base_url: str | None = None,
         api_key: str | None = None,
         timeout: float | None = None,
         retries: int = DEFAULT_RETRIES,
     ) -> None:
-        url = setting("OPENAI_BASE_URL", base_url or None)
-        azure_url = None if url else setting("AZURE_OPENAI_ENDPOINT")
+        url = base_url or settings.openai_url
+        azure_url = None if url else settings.azure_url
         self._url = (url or azure_url or OPENAI_URL).strip().rstrip("/")
         host = _host(self._url)
         self.is_openai = f".{host}".endswith(f".{_host(OPENAI_URL)}")  # Regions are subdomains.
         self.is_azure = azure_url is not None or host.endswith(_AZURE_HOSTS)
-        self._key_name = "OPENAI_API_KEY"
         # OpenAI's key goes to Azure only if the user has pointed OpenAI's own setting there.
-        if azure_url or (self.is_azure and setting("AZURE_OPENAI_API_KEY")):
-            self._key_name = "AZURE_OPENAI_API_KEY"
-        self._key = (setting(self._key_name, api_key or None) or "").strip()
-        self._api_version = setting("OPENAI_API_VERSION") or setting("AZURE_OPENAI_API_VERSION")
-        self._timeout = setting("CASENOTE_TIMEOUT") if timeout is None else _seconds(timeout, "timeout")
+        takes_azure_key = azure_url or (self.is_azure and settings.azure_key)
+        self._key_name = "AZURE_OPENAI_API_KEY" if takes_azure_key else "OPENAI_API_KEY"
+        self._key = (api_key or settings.variable(self._key_name) or "").strip()
+        self._settings = settings
+        self._timeout = None if timeout is None else _check_timeout(timeout)
         self._retries = check_count(retries, "retries", least=0, most=100)
         self._lock = threading.Lock()
         self._client: openai.OpenAI | None = None
@@ -113,22 +110,22 @@ class Endpoint:
     def _new_client(self) -> "openai.OpenAI":
         import openai
 
-        seconds = self._seconds()
+        limit = self._seconds()
         options: dict[str, Any] = {
             "api_key": self._key or "none",  # The SDK demands one even where the server does not.
-            "timeout": openai.Timeout(seconds, connect=min(seconds, CONNECT_TIMEOUT)),
+            "timeout": openai.Timeout(limit, connect=min(limit, CONNECT_TIMEOUT)),
             "max_retries": self._retries,
         }
         url = self._url
         if self.is_azure and not urlsplit(url).path:
-            if self._api_version:
-                return openai.AzureOpenAI(azure_endpoint=url, api_version=self._api_version, **options)
+            if version := self._settings.azure_version:
+                return openai.AzureOpenAI(azure_endpoint=url, api_version=version, **options)
             url += "/openai/v1"
         return openai.OpenAI(base_url=url, **options)
 
     def _seconds(self) -> float:
         try:
-            return _seconds(self._timeout or DEFAULT_TIMEOUT, "CASENOTE_TIMEOUT")
+            return self._timeout or self._settings.timeout
         except InputError as error:
             raise UnavailableError(str(error)) from None
 
@@ -171,11 +168,8 @@ def _host(url: str) -> str:
     return (parts.hostname or "") if usable else ""
 
 
-def _seconds(value: float | str, field: str) -> float:
+def _check_timeout(timeout: float) -> float:
     try:
-        seconds = float(value)
+        return seconds(timeout)
     except (TypeError, ValueError):
-        seconds = math.nan
-    if not 0 < seconds <= 86_400:
-        raise InputError(f"{field} must be a number of seconds above 0 and up to 86,400, not {value!r:.40}")
-    return seconds
+        raise InputError(f"timeout must be {SECONDS}, not {timeout!r:.40}") from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from casenote.errors import InputError
 from casenote.llm.endpoint import Endpoint
 from casenote.llm.text import storable
+from casenote.settings import Settings
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -18,15 +19,7 @@ def image_url(image: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(image).decode()}"
 
 
-def transcribe(
-    audio: bytes,
-    filename: str,
-    *,
-    model: str,
-    base_url: str | None = None,
-    api_key: str | None = None,
-    timeout: float | None = None,
-) -> str:
+def transcribe(audio: bytes, filename: str, *, model: str, settings: Settings | None = None) -> str:
     """The words spoken in `audio`. Servers tell its format from the extension of `filename`."""
     if not audio:
         raise InputError(f"{filename} is empty")
@@ -39,4 +32,7 @@ def transcribe(
         response = client.audio.transcriptions.with_raw_response.create(model=model, file=(filename, audio))
         return storable(response.http_response.json()["text"]).strip()
 
-    return Endpoint(base_url, api_key, timeout).request(model, send)
+    settings = settings or Settings.read()
+    # The main provider's key must not go to another server.
+    key = settings.audio_key or ("none" if settings.audio_url else None)
+    return Endpoint(settings, settings.audio_url, key).request(model, send)

@@ -10,6 +10,7 @@ from casenote.llm.endpoint import DEFAULT_RETRIES, Endpoint
 from casenote.llm.failures import BadReplyError
 from casenote.llm.model import Message, Reply, ToolSpec
 from casenote.llm.text import one_line
+from casenote.settings import Settings
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -33,9 +34,10 @@ class OpenAIModel:
         api_key: str | None = None,
         timeout: float | None = None,
         retries: int = DEFAULT_RETRIES,
+        _settings: Settings | None = None,
     ) -> None:
         self.name = check_name(name, "the model's name")
-        self._endpoint = Endpoint(base_url, api_key, timeout, retries)
+        self._endpoint = Endpoint(_settings or Settings.read(), base_url, api_key, timeout, retries)
         # Chat servers differ. Start with what local ones need, since Ollama ignores what it does not know,
         # and learn the rest from replies. Each flag changes one way only, so threads need no lock.
         self._needs_new_cap_field = self._may_reason = self._endpoint.is_azure

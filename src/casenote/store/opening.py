@@ -1,16 +1,17 @@
 """Choose the database that a location names."""
 
 from casenote.errors import InputError, missing_extra
+from casenote.settings import Settings
 from casenote.store.database import Database
 
 
-def open_database(location: str) -> Database:
+def open_database(location: str, settings: Settings | None = None) -> Database:
     if location.startswith(("postgresql://", "postgres://")):
         try:
             from casenote.store.postgres.database import PostgresDatabase
         except ImportError:
             raise missing_extra("a PostgreSQL store", "postgres") from None
-        return PostgresDatabase(location)
+        return PostgresDatabase(location, (settings or Settings.read()).pool_size)
     if "://" in location:
         scheme = location.split("://")[0]
         raise InputError(f"a store is a file, ':memory:' or a postgresql:// URL, not a {scheme}:// URL")

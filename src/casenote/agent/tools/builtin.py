@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -16,10 +16,9 @@ from casenote.agent.tools.sandbox import code_tools
 from casenote.agent.tools.tool import Tool
 from casenote.agent.tools.web_search import web_search_tool
 from casenote.agent.tools.workspace import Workspace, file_tools
-from casenote.errors import InputError
 from casenote.limits import check_names
 from casenote.llm import Model, resolve_model
-from casenote.settings import setting
+from casenote.settings import Settings
 
 if TYPE_CHECKING:
     from casenote.memory import Memory
@@ -48,6 +47,7 @@ class Builtins:
     allow_private: Sequence[str] | None = None
     vision_model: str | Model | None = None
     audio_model: str | None = None
+    settings: Settings = field(default_factory=Settings.read)
 
 
 async def builtin_tools(
@@ -59,30 +59,23 @@ async def builtin_tools(
     )
     files = [options.files] if isinstance(options.files, str | os.PathLike) else options.files
     workspace = Workspace(root, files)
-    vision = options.vision_model or setting("CASENOTE_VISION_MODEL")
-    audio_model = setting("CASENOTE_AUDIO_MODEL", options.audio_model)
+    settings = options.settings
+    vision = options.vision_model or settings.vision_model
+    audio_model = settings.audio_model if options.audio_model is None else options.audio_model
     candidates = [
         memory_tool(options.memory, max_chars) if options.memory is not None else None,
         Tool.from_function(calculate),
-        web_search_tool(),
+        web_search_tool(settings),
         fetch_tool(_allowed_hosts(options), max_chars) if find_spec("trafilatura") else None,
         *file_tools(workspace, max_chars),
-        *await code_tools(_sandbox(options), workspace, options.code_seconds),
-        *media_tools(workspace, resolve_model(vision) if vision else None, audio_model, max_chars),
+        *await code_tools(options.sandbox or settings.sandbox, workspace, options.code_seconds),
+        *media_tools(workspace, resolve_model(vision, settings) if vision else None, audio_model, settings, max_chars),
     ]
     offered = {tool.name: tool for tool in candidates if tool is not None}
     return list(offered.values()), {name: need for name, need in NEEDS.items() if name not in offered}
 
 
-def _sandbox(options: Builtins) -> str:
-    sandbox = setting("CASENOTE_SANDBOX", options.sandbox) or "auto"
-    # A .env file can come with a download, or be written by a tool.
-    if sandbox == "host" and "host" not in (options.sandbox, os.environ.get("CASENOTE_SANDBOX")):
-        raise InputError("a .env file cannot set CASENOTE_SANDBOX=host; set it in the environment instead")
-    return sandbox
-
-
 def _allowed_hosts(options: Builtins) -> Sequence[str]:
     if options.allow_private is not None:
         return check_names(options.allow_private, "allow_private")
-    return (setting("CASENOTE_ALLOW_PRIVATE") or "").replace(",", " ").split()
+    return options.settings.allow_private

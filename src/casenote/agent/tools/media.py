@@ -10,19 +10,18 @@ from casenote.agent.tools.tool import Tool
 from casenote.agent.tools.workspace import Workspace
 from casenote.errors import InputError, ModelError
 from casenote.llm import Message, Model, call_model, image_url, transcribe
-from casenote.settings import setting
+from casenote.settings import Settings
 
 MAX_IMAGE_BYTES = 20_000_000
 MAX_TRANSCRIPT_CHARS = 4_000
 IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 
-def media_tools(workspace: Workspace, vision: Model | None, audio_model: str | None, max_chars: int) -> list[Tool]:
+def media_tools(
+    workspace: Workspace, vision: Model | None, audio_model: str | None, settings: Settings, max_chars: int
+) -> list[Tool]:
     def words(audio: bytes, name: str) -> str:
-        url, key = setting("CASENOTE_AUDIO_BASE_URL"), setting("CASENOTE_AUDIO_API_KEY")
-        if url and not key:
-            key = "none"  # The main provider's key must not go to another server.
-        return transcribe(audio, name, model=str(audio_model), base_url=url, api_key=key) or "(no speech)"
+        return transcribe(audio, name, model=str(audio_model), settings=settings) or "(no speech)"
 
     def transcribe_audio(path: str, query: str = "", page: int = 1) -> str:
         """Get the words spoken in an audio file."""

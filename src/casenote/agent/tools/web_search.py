@@ -7,7 +7,7 @@ from casenote.agent.tools.fetch import read_body
 from casenote.agent.tools.tool import Tool
 from casenote.errors import InputError
 from casenote.limits import MAX_QUERY_CHARS, check_text
-from casenote.settings import setting
+from casenote.settings import Settings
 
 SERPAPI_URL = "https://serpapi.com/search.json"
 MAX_RESULTS = 5
@@ -19,9 +19,8 @@ ADVICE = {
 }
 
 
-def web_search_tool() -> Tool | None:
-    searxng = setting("SEARXNG_URL") or setting("SEARXNG_HOST")
-    key = setting("SERPAPI_API_KEY")
+def web_search_tool(settings: Settings) -> Tool | None:
+    searxng, key = settings.searxng_url, settings.serpapi_key
     if not searxng and not key:
         return None
 

@@ -17,7 +17,6 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from casenote.errors import CasenoteError, InputError, StoreError
-from casenote.settings import count_setting
 
 Connection = psycopg.Connection[Any]
 
@@ -58,11 +57,11 @@ class _NumberLoader(Loader):
 
 
 class Connections:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, size: int) -> None:
         self._options = {**_DEFAULTS, **_parse(url)}
         user, host, port, database = (self._options.get(key, "") for key in ("user", "host", "port", "dbname"))
         self.name = f"postgresql://{user}{'@' * bool(user)}{host}{':' * bool(port)}{port}/{database}"
-        self._size = max(1, count_setting("CASENOTE_POOL_SIZE", 10))
+        self._size = max(1, size)
         self._reached = False
         self._closed = False
         self._start_empty()

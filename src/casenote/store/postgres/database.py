@@ -35,8 +35,8 @@ _SEARCH_TABLE_CHECKS = {
 
 
 class PostgresDatabase(Database):
-    def __init__(self, url: str) -> None:
-        self._connections = Connections(url)
+    def __init__(self, url: str, pool_size: int) -> None:
+        self._connections = Connections(url, pool_size)
         self.name = self._connections.name
         try:
             with self.read(WHOLE_STORE) as transaction:
