@@ -1,7 +1,7 @@
 FROM python:3.12-slim
 
 RUN useradd --create-home casenote
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
 RUN pip install --no-cache-dir '/source[postgres,server]'
 

@@ -1,4 +1,8 @@
-# Two casenote servers on one PostgreSQL. See docs/deployment.md.
+# Two casenote servers on one PostgreSQL. See docs/store.md.
+#
+#   export POSTGRES_PASSWORD=...
+#   docker compose -f deploy/compose.yaml run --rm first token create --scope alice
+#   docker compose -f deploy/compose.yaml up -d
 name: casenote
 
 x-server: &server

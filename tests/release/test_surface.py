@@ -15,6 +15,7 @@ import mcp
 import casenote
 import casenote.compat.amem
 import casenote.testing
+import casenote.tools
 from casenote.cli import casenote as root_command
 from casenote.server.app import create_app
 
@@ -32,9 +33,12 @@ def arguments(function):
 
 
 def python_names():
-    for module in (casenote, casenote.testing, casenote.compat.amem):
+    for module in (casenote, casenote.testing, casenote.compat.amem, casenote.tools):
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if inspect.isfunction(value):
+                yield f"{path}()", arguments(value)
+                continue
             if issubclass(value, Exception):
                 yield path, [base.__name__ for base in value.__bases__]
                 continue

@@ -37,7 +37,11 @@ NEEDS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Builtins:
-    """What the built-in tools may use. With no `workspace`, they get a temporary folder."""
+    """What the built-in tools may use. With no `workspace`, they get a temporary folder.
+
+    `files` are others that they may read, as `/files/NAME`. `allow_private` lists private hosts that `fetch_page`
+    may reach. The sandbox, those hosts and the models fall back on their settings.
+    """
 
     memory: "Memory | None" = None
     workspace: str | os.PathLike[str] | None = None

@@ -20,6 +20,16 @@ class Toolbox:
 
     `tools` lists what is offered, and `problems` has a line for each MCP server that did not start.
     `connections` are servers that the caller keeps open, so that several toolboxes can share them.
+
+    Args:
+        tools: Typed functions, plain or async, or `Tool`s. One with a built-in tool's name replaces it. A plain
+            function that times out runs on in a daemon thread; an async one is cancelled.
+        builtins: What the built-in tools may use. None leaves them out.
+        mcp_servers: `mcpServers` JSON, as a path or a dict. An entry has `command`, `args`, `env` and `cwd`, or `url`
+            and `headers`; also `disabled`, and `"type": "sse"`. A tool whose name is taken becomes `SERVER_NAME`.
+        only: The names to offer.
+        timeout: Seconds for one call, and for a server to start.
+        max_chars: The longest result. The middle of a longer one is cut.
     """
 
     def __init__(
