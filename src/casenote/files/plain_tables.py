@@ -6,13 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from casenote.errors import InputError
+from casenote.store import tables
 from casenote.store.database import Transaction
 from casenote.store.migrations import scoped_tables
 
-_OWN_HANDLING = {
-    "scopes", "notes", "cases", "labels", "links", "revisions", "revision_sources",
-    "passages", "passage_words", "passage_changes", "passage_packs",
-}  # fmt: skip
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
     "TEXT": str, "BYTES": str, "INTEGER": int, "BIGINT": int, "DOUBLE": (int, float),
 }  # fmt: skip
@@ -20,7 +17,7 @@ _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
 
 def tables_by_type() -> dict[str, str]:
     """A row's type is its table's name in the singular."""
-    return {table.removesuffix("s"): table for table in scoped_tables() if table not in _OWN_HANDLING}
+    return {name.removesuffix("s"): name for name, table in tables.declared().items() if table.copied}
 
 
 def export_rows(transaction: Transaction, row_type: str) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Find, and clear away, rows that disagree with each other."""
 
-from casenote.store import embedder_stamp, packs, passages, scopes
+from casenote.store import embedder_stamp, packs, passages, scopes, tables
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.passages import PART_BITS, Corpus
 
@@ -8,8 +8,7 @@ from casenote.store.passages import PART_BITS, Corpus
 _SHELVES = {Corpus.NOTES: ("notes", "retired = 0"), Corpus.CASES: ("cases", "merged_into IS NULL")}
 _NO_NOTE = "NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {0}.scope AND {1})"
 # Rows that belong to nothing, by table.
-_STRAYS = {
-    "labels": _NO_NOTE.format("labels", "notes.seq = labels.seq"),
+_STRAYS = tables.stray_conditions() | {
     "links": " OR ".join(_NO_NOTE.format("links", f"notes.id = links.{end}") for end in ("source", "target")),
     "revisions": f"shelf = {Corpus.NOTES:d} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
 }

@@ -1,0 +1,70 @@
+"""How each table with a scope is exported, imported, erased and checked. A new stored record is declared here."""
+
+from dataclasses import dataclass
+
+from casenote.store.database import Transaction
+from casenote.store.migrations import scoped_tables
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """By default a table is exported and imported row for row, and erased with its scope.
+
+    `copied=False` is for an index that is rebuilt on import, or a table with an export row of its own.
+    `note_id` or `note_seq` names the column that ties a row to a note. Such a row is erased with its note, and
+    `doctor` reports one without. Seqs change on import, so a table that holds them cannot be copied.
+    """
+
+    copied: bool = True
+    note_id: str | None = None
+    note_seq: str | None = None
+    outlives_scope: bool = False
+
+
+_DECLARED = {
+    "scopes": Table(copied=False),
+    "notes": Table(copied=False),
+    "labels": Table(copied=False, note_seq="seq"),
+    "links": Table(copied=False),
+    "revisions": Table(copied=False),
+    "revision_sources": Table(copied=False),
+    "passages": Table(copied=False),
+    "passage_words": Table(copied=False),
+    "passage_changes": Table(copied=False),
+    "passage_packs": Table(copied=False),
+    "cases": Table(copied=False),
+    # A store with no token is served without one, so deleting a scope's data must not revoke them.
+    "tokens": Table(outlives_scope=True),
+}
+# More text than this is cleared by rewriting the file, so the rest need not be listed.
+_ENOUGH_TO_ERASE = 5_000
+
+
+def declared() -> dict[str, Table]:
+    return {name: _DECLARED.get(name, Table()) for name in scoped_tables()}
+
+
+def stray_conditions() -> dict[str, str]:
+    """For each table that is tied to notes, the SQL condition of a row whose note is gone."""
+    return {
+        name: f"NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {name}.scope AND notes.{key} = {name}.{column})"
+        for name, table in declared().items()
+        for key, column in (("id", table.note_id), ("seq", table.note_seq))
+        if column
+    }
+
+
+def erase_of_note(transaction: Transaction, note_id: str, seq: int) -> None:
+    for name, table in declared().items():
+        if column := table.note_id or table.note_seq:
+            erase(transaction, name, f"{column} = ?", note_id if table.note_id else seq)
+
+
+def erase(transaction: Transaction, name: str, condition: str = "1 = 1", *values: object) -> None:
+    """Delete a table's rows in this scope, and clear their text from the file."""
+    rows = f"FROM {name} WHERE scope = ? AND ({condition})"
+    if texts := [column for column, kind in scoped_tables()[name].items() if kind == "TEXT"]:
+        sql = f"SELECT {', '.join(texts)} {rows} LIMIT {_ENOUGH_TO_ERASE}"
+        for row in transaction.rows(sql, transaction.scope, *values):
+            transaction.erase(*row)
+    transaction.run(f"DELETE {rows}", transaction.scope, *values)
