@@ -1,4 +1,6 @@
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 from support.stores import tamper
@@ -65,3 +67,34 @@ def test_bad_locations_are_named(tmp_path):
         Memory(" ")
     with pytest.raises(InputError, match="not a mysql:// URL"):
         Memory("mysql://user:secret@/db")
+
+
+@pytest.fixture
+def later_format(tmp_path, monkeypatch):
+    """Adds a migration, after a gap in the numbers."""
+
+    def add(sql):
+        script, number = tmp_path / "later.sql", migrations.FORMAT + 3
+        script.write_text(sql)
+        monkeypatch.setitem(migrations._FILES, number, script)
+        monkeypatch.setattr(migrations, "FORMAT", number)
+        migrations.scoped_tables.cache_clear()
+
+    yield add
+    migrations.scoped_tables.cache_clear()
+
+
+def test_an_added_column_is_backed_up(db, quick, later_format):
+    quick.add("kept")
+    later_format("ALTER TABLE notes ADD COLUMN colour TEXT NOT NULL DEFAULT 'red'; UPDATE notes SET colour = 'blue'")
+    with Memory(db) as memory:
+        memory.backup("copy.db")
+    with closing(sqlite3.connect("copy.db")) as copy:
+        assert copy.execute("SELECT text, colour FROM notes").fetchall() == [("kept", "blue")]
+
+
+def test_an_old_store_that_is_read_only_says_what_it_needs(postgres, later_format):
+    Memory(postgres).close()
+    later_format("CREATE TABLE later (n INTEGER)")
+    with pytest.raises(StoreError, match="must be upgraded .* is read-only.* It is unchanged"):
+        Memory(postgres + "%20-cdefault_transaction_read_only%3Don")

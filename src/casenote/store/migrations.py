@@ -1,7 +1,9 @@
-"""Numbered, append-only migrations. A store's format is the number of the last one applied."""
+"""Numbered, append-only migrations. A store's format is the number of the last one applied; numbers may have gaps."""
 
 import re
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -33,16 +35,35 @@ def migrate(transaction: Transaction, found: int, translate: Callable[[str], str
     transaction.run("INSERT INTO settings VALUES ('format', ?)", str(FORMAT))
 
 
+@contextmanager
+def explained(found: int, name: str) -> Iterator[None]:
+    """Say why opening an old store needed a write, if that write fails."""
+    try:
+        yield
+    except StoreError as error:
+        if not found:
+            raise
+        raise StoreError(
+            f"{name} has format {found} and must be upgraded to {FORMAT} before it is read, but {error}. "
+            "It is unchanged; opening it once with the right to write upgrades it, and so does opening a copy"
+        ) from error
+
+
 @cache
 def scoped_tables() -> dict[str, dict[str, str]]:
-    """Every table that has a scope, with the types of its other columns."""
-    tables = {}
-    for number in _FILES:
-        for statement in _statements(number):
-            if created := re.match(r"CREATE TABLE (\w+)", statement):
-                columns = dict(re.findall(r"^ +([a-z_]+) ([A-Z]+)", statement, re.MULTILINE))
-                if columns.pop("scope", None):
-                    tables[created[1]] = columns
+    """Every table that has a scope, with the first word of each other column's type."""
+    with closing(sqlite3.connect(":memory:")) as model:
+        for number in _FILES:
+            for statement in _statements(number):
+                model.execute(statement)
+        columns = model.execute(
+            "SELECT own.name, columns.name, columns.type FROM sqlite_master AS own, "
+            "pragma_table_info(own.name) AS columns WHERE own.type = 'table' ORDER BY own.rowid, columns.cid"
+        ).fetchall()
+    tables: dict[str, dict[str, str]] = {table: {} for table, column, _ in columns if column == "scope"}
+    for table, column, kind in columns:
+        if table in tables and column != "scope":
+            tables[table][column] = kind.split()[0]
     return tables
 
 

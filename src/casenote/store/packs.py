@@ -13,7 +13,7 @@ _FACT_TYPE = np.dtype("<i8")
 _FACTS = 6
 _PACK_BITS = 26  # of a passage's id, which makes 1,024 ticks of the scope's clock
 _MAX_ROWS = 8_192
-_FEWEST_ROWS = 64
+_MIN_ROWS = 64
 _IN_CORPUS = "WHERE scope = ? AND shelf = ?"
 
 
@@ -87,4 +87,4 @@ def _stored(transaction: Transaction, corpus: int, number: int) -> Pack:
 def _from_rows(transaction: Transaction, corpus: int, number: int) -> Pack | None:
     """None if the run is too short to gain from a pack, or too long to rewrite at every change."""
     pack = next(read_rows(transaction, corpus, number << _PACK_BITS, (number + 1) << _PACK_BITS), None)
-    return pack if pack and _FEWEST_ROWS <= len(pack.fact_rows) < _MAX_ROWS else None
+    return pack if pack and _MIN_ROWS <= len(pack.fact_rows) < _MAX_ROWS else None

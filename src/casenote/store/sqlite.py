@@ -15,7 +15,7 @@ from casenote.errors import InputError, StoreError
 from casenote.store import migrations
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.index import Index
-from casenote.store.index.cache import IndexCache
+from casenote.store.index.in_process import IndexCache
 from casenote.store.passages import Corpus
 from casenote.store.sqlite_remnants import RemnantFinder
 
@@ -61,7 +61,7 @@ class SqliteDatabase(Database):
             raise InputError("the store's location is empty; give a file, ':memory:' or a postgresql:// URL")
         self._path = None if location == ":memory:" else Path(location).expanduser().resolve()
         self.name = str(self._path or location)
-        self._write_turn = threading.RLock()
+        self._write_lock = threading.RLock()
         self._idle: list[sqlite3.Connection] = []
         self._process = os.getpid()
         self._closed = False
@@ -91,7 +91,7 @@ class SqliteDatabase(Database):
             return [line for line in transaction.column("PRAGMA integrity_check(20)") if line != "ok"]
 
     def rebuild(self) -> None:
-        with self._write_turn, self._connection() as connection:
+        with self._write_lock, self._connection() as connection:
             connection.execute("REINDEX")
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -109,7 +109,7 @@ class SqliteDatabase(Database):
                 self._idle.pop().close()
 
     def close(self) -> None:
-        with self._write_turn:
+        with self._write_lock:
             self._closed = True
             self.drop_idle_connections()
             if self._remnants:
@@ -118,7 +118,7 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def _write(self, scope: str, wait: bool) -> Iterator[Transaction]:
-        if not self._write_turn.acquire(blocking=wait):
+        if not self._write_lock.acquire(blocking=wait):
             raise StoreError(f"the store {self.name} {_ADVICE[sqlite3.SQLITE_BUSY]}")
         try:
             with self._connection() as connection:
@@ -126,13 +126,13 @@ class SqliteDatabase(Database):
                 yield _SqliteTransaction(connection, scope)
                 connection.execute("COMMIT")
         finally:
-            self._write_turn.release()
+            self._write_lock.release()
 
     def _purge(self, erased: list[str]) -> None:
         if self._remnants is None:
             return
         try:
-            with self._write_turn, self._connection() as connection:
+            with self._write_lock, self._connection() as connection:
                 self._empty_log(connection)
                 if self._remnants.may_hold(erased):
                     connection.execute("VACUUM")
@@ -157,12 +157,13 @@ class SqliteDatabase(Database):
             found = self._format(transaction)
         if found == migrations.FORMAT:
             return
-        with self._connection() as connection:
-            _when_free(connection, "PRAGMA journal_mode = WAL", _WAIT_SECONDS)
-        with self.write(WHOLE_STORE) as transaction:
-            # Read again: another process may have migrated while this one waited.
-            migrations.migrate(transaction, self._format(transaction), lambda sql: sql.replace("BYTES", "BLOB"))
-            transaction.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+        with migrations.explained(found, self.name):
+            with self._connection() as connection:
+                _when_free(connection, "PRAGMA journal_mode = WAL", _WAIT_SECONDS)
+            with self.write(WHOLE_STORE) as transaction:
+                # Read again: another process may have migrated while this one waited.
+                migrations.migrate(transaction, self._format(transaction), lambda sql: sql.replace("BYTES", "BLOB"))
+                transaction.run(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     def _prepare_file(self, path: Path) -> None:
         try:
@@ -187,7 +188,7 @@ class SqliteDatabase(Database):
     def _connection(self) -> Iterator[sqlite3.Connection]:
         # A database in memory lives in its one connection, so readers must take turns too.
         if self._path is None:
-            self._write_turn.acquire()
+            self._write_lock.acquire()
         connection = None
         try:
             connection = self._take_connection()
@@ -203,7 +204,7 @@ class SqliteDatabase(Database):
                 else:
                     self._idle.append(connection)
             if self._path is None:
-                self._write_turn.release()
+                self._write_lock.release()
 
     def _take_connection(self) -> sqlite3.Connection:
         if self._closed:

@@ -1,17 +1,28 @@
-"""Answer a search's questions from a table in memory."""
+"""Answer a search's questions from tables in memory, which catch up with the database first."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from casenote.store import passages
+from casenote.store import packs, passages
 from casenote.store.database import Transaction
-from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
+from casenote.store.index import Floats, Ids, Index, Pool, Selection, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.table import PassageTable
 from casenote.store.index.vectors import SMALL
+from casenote.store.passages import PART_BITS, Corpus
 
 _RECENT = 4_000
 _MAX_POSTINGS = 60_000
+_MAX_INDEXES = 256
+_PASSAGES_PER_PACK = 2_000  # to reserve room for
+_MAX_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
 
 
 class InProcessIndex:
@@ -34,7 +45,7 @@ class InProcessIndex:
 
     def statistics(self, terms: Terms) -> Statistics:
         table = self._table
-        doc_freq = np.array([len(self._doc_freq(term)) for term in terms.tolist()], np.int64)
+        doc_freq = np.array([len(self._postings(term)) for term in terms.tolist()], np.int64)
         return Statistics(table.living, table.living_terms / max(table.living, 1), doc_freq)
 
     def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
@@ -56,7 +67,7 @@ class InProcessIndex:
         lists: list[NDArray[np.int32]] = []
         list_weights, room = [], _MAX_POSTINGS
         for position in np.argsort(-weights, kind="stable").tolist():
-            slots = self._doc_freq(int(terms[position]))
+            slots = self._postings(int(terms[position]))
             if not self._everything:
                 slots = slots[self._allowed[slots]]
             # The commonest terms say least and cost most. The ranker still counts them.
@@ -99,10 +110,10 @@ class InProcessIndex:
     def pool(self, ids: Ids, reach: int) -> Pool:
         table = self._table
         found = [table.slots(ids)]
-        for chain in (table.previous.values, table.following.values):
+        for adjacent in (table.previous.values, table.following.values):
             step = found[0]
             for _ in range(reach):
-                step = chain[step]
+                step = adjacent[step]
                 step = step[step >= 0]
                 found.append(step)
         slots = np.unique(np.concatenate(found))
@@ -123,10 +134,10 @@ class InProcessIndex:
             following=_positions(slots, table.following.values[slots]),
         )
 
-    def _doc_freq(self, term: int) -> NDArray[np.int32]:
+    def _postings(self, term: int) -> NDArray[np.int32]:
         if term not in self._found:
             table = self._table
-            slots = table.postings.doc_freq(term)
+            slots = table.postings.slots_with(term)
             self._found[term] = slots if table.living == table.size else slots[table.alive.values[slots]]
         return self._found[term]
 
@@ -134,3 +145,70 @@ class InProcessIndex:
 def _positions(slots: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
     positions = np.minimum(np.searchsorted(slots, wanted), len(slots) - 1)
     return np.where(slots[positions] == wanted, positions, -1)
+
+
+@dataclass
+class _Entry:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    table: PassageTable = field(default_factory=PassageTable)
+    epoch: str | None = None
+    clock: int = 0
+
+
+class IndexCache:
+    def __init__(self) -> None:
+        self._entries: OrderedDict[tuple[str, Corpus], _Entry] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def current(self, transaction: Transaction, corpus: Corpus) -> Iterator[Index]:
+        entry = self._entry((transaction.scope, corpus))
+        with entry.lock:
+            try:
+                _catch_up(entry, transaction, corpus)
+            except BaseException:
+                entry.epoch = None  # half loaded, so start again next time
+                raise
+            yield InProcessIndex(entry.table, transaction)
+
+    def _entry(self, key: tuple[str, Corpus]) -> _Entry:
+        with self._lock:
+            if key not in self._entries:
+                held = sum(entry.table.footprint for entry in self._entries.values())
+                # The last one used stays: a scope's notes and cases are searched in turn.
+                while len(self._entries) >= _MAX_INDEXES or (held > _MAX_BYTES and len(self._entries) > 1):
+                    held -= self._entries.popitem(last=False)[1].table.footprint
+                self._entries[key] = _Entry()
+            self._entries.move_to_end(key)
+            return self._entries[key]
+
+
+def _catch_up(entry: _Entry, transaction: Transaction, corpus: Corpus) -> None:
+    state = transaction.rows("SELECT clock, epoch FROM scopes WHERE scope = ?", transaction.scope)
+    clock, epoch = state[0] if state else (0, "")
+    if epoch != entry.epoch or clock < entry.clock or entry.table.is_mostly_dead():
+        entry.table, entry.epoch, entry.clock = PassageTable(), epoch, 0
+    if clock == entry.clock:
+        return
+    table, end = entry.table, (clock + 1) << PART_BITS
+    if entry.clock:
+        changed = transaction.column(
+            "SELECT seq FROM passage_changes WHERE scope = ? AND shelf = ? AND clock > ? AND seq + 0 <= ?",
+            transaction.scope,
+            int(corpus),
+            entry.clock,
+            entry.clock,
+        )
+        table.remove(changed)
+        ranges = [
+            *((seq << PART_BITS, (seq + 1) << PART_BITS) for seq in changed),
+            ((entry.clock + 1) << PART_BITS, end),
+        ]
+        news: Iterator[packs.Pack] = chain.from_iterable(packs.read_rows(transaction, corpus, *ids) for ids in ranges)
+    else:
+        table.vectors.expect(_PASSAGES_PER_PACK * len(packs.stored_numbers(transaction, corpus)))
+        news = packs.read_all(transaction, corpus, end)
+    for pack in news:
+        table.append(pack)
+    table.settle()
+    entry.clock = clock

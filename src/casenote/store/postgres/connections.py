@@ -1,28 +1,28 @@
-"""A bounded pool of connections, and errors that never show the password.
+"""A bounded pool of connections, and errors that never show the password."""
 
-psycopg_pool connects in the background, so a wrong password or a stopped server would show only as a timeout.
-"""
-
+import logging
+import math
 import os
 import re
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 import psycopg
 from psycopg.adapt import Buffer, Loader
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from casenote.errors import CasenoteError, InputError, StoreError
 
 Connection = psycopg.Connection[Any]
 
 BUSY = "is locked by another writer; try again"
+_POOL_NAME = "casenote"
 _WAIT_SECONDS = 60
 _RECONNECT_SECONDS = 10
+_RETRY_SECONDS = 0.5
 _DEFAULTS = {"connect_timeout": "10", "application_name": "casenote", "keepalives_idle": "30"}
 _SESSION = f"""
     SET client_encoding = 'UTF8';
@@ -47,6 +47,9 @@ _ADVICE = {
     "XX002": "has a damaged index; run `casenote doctor --rebuild`",
 }
 
+# Why this pool cannot connect is raised as an error, so it is not logged too.
+logging.getLogger("psycopg.pool").addFilter(lambda record: _POOL_NAME not in (record.args or ()))
+
 
 class _NumberLoader(Loader):
     """Sums and averages arrive as they do from SQLite, not as Decimal."""
@@ -57,83 +60,100 @@ class _NumberLoader(Loader):
 
 
 class Connections:
-    def __init__(self, url: str, size: int) -> None:
+    def __init__(self, url: str, size: int = 1) -> None:
         self._options = {**_DEFAULTS, **_parse(url)}
         user, host, port, database = (self._options.get(key, "") for key in ("user", "host", "port", "dbname"))
         self.name = f"postgresql://{user}{'@' * bool(user)}{host}{':' * bool(port)}{port}/{database}"
         self._size = max(1, size)
+        self._connect_error: psycopg.Error | None = None
         self._reached = False
+        self._pools: dict[int, ConnectionPool[Connection]] = {}  # by process: a parent's sockets stay the parent's
         self._closed = False
-        self._start_empty()
 
     @contextmanager
     def transaction(self, begin: str, *, wait: bool = True) -> Iterator[Connection]:
         """Whatever the block leaves uncommitted is rolled back."""
-        if self._closed:
-            raise StoreError(f"the store {self.name} is closed; open a new Memory")
-        if self._process != os.getpid():
-            self._start_empty()  # The parent's sockets stay the parent's.
-        if not self._room.acquire(timeout=_WAIT_SECONDS if wait else 0):
-            raise StoreError(f"all {self._size} connections to {self.name} are busy; raise CASENOTE_POOL_SIZE")
-        connection = None
+        pool, connection = self._pool(), None
         try:
-            connection = self._begin(begin, wait)
+            connection = self._begin(pool, begin, wait)
             yield connection
         except psycopg.Error as error:
             raise self._explain(error, lost=connection is None or connection.closed) from error
         finally:
             if connection is not None:
-                self._give_back(connection)
-            self._room.release()
+                with suppress(psycopg.Error):
+                    connection.rollback()
+                pool.putconn(connection)
 
     def close(self) -> None:
         self._closed = True
-        while self._process == os.getpid() and (connection := self._take_idle()):
-            connection.close()
+        if pool := self._pools.get(os.getpid()):
+            pool.close()
 
-    def _start_empty(self) -> None:
-        self._idle: list[Connection] = []
-        self._room = threading.Semaphore(self._size)
-        self._process = os.getpid()
+    def _pool(self) -> ConnectionPool[Connection]:
+        if self._closed:
+            raise StoreError(f"the store {self.name} is closed; open a new Memory")
+        if (pool := self._pools.get(os.getpid())) is None:
+            pool = ConnectionPool(
+                connection_class=self._watched_connection(),
+                kwargs={"autocommit": True, "cursor_factory": psycopg.RawCursor, **self._options},
+                configure=_configure,
+                name=_POOL_NAME,
+                min_size=0,
+                max_size=self._size,
+                num_workers=1,
+                reconnect_timeout=0,  # `_begin` asks again sooner than the pool's back-off would.
+                open=False,
+            )
+            pool = self._pools.setdefault(os.getpid(), pool)
+        if pool.closed:
+            pool.open()
+        return pool
 
-    def _take_idle(self) -> Connection | None:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return None
+    def _watched_connection(self) -> type[Connection]:
+        """The pool connects in the background, where a wrong password would show only as a timeout."""
+        owner = self
 
-    def _begin(self, begin: str, wait: bool) -> Connection:
-        """BEGIN doubles as the test that a connection has outlived any restart of the server."""
-        deadline = time.monotonic() + (_RECONNECT_SECONDS if wait and self._reached else 0)
-        while True:
-            connection = idle = self._take_idle()
-            try:
-                if connection is None:
-                    connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._options)
-                    connection.adapters.register_loader("numeric", _NumberLoader)
-                    connection.execute(_SESSION.encode())
-                connection.execute(begin.encode(), prepare=False)
-            except psycopg.Error as error:
-                if connection is not None:
-                    connection.close()
-                if idle is None:
-                    if time.monotonic() >= deadline:
-                        raise StoreError(
-                            f"cannot connect to {self.name} ({_cause(error)}); check the URL and that the server runs"
-                        ) from None
-                    time.sleep(0.1)
-            else:
-                self._reached = True
+        class Watched(Connection):
+            @classmethod
+            def connect(cls, conninfo: str = "", **options: Any) -> Self:
+                try:
+                    connection = super().connect(conninfo, **options)
+                except psycopg.Error as error:
+                    owner._connect_error = error
+                    raise
+                owner._connect_error, owner._reached = None, True
                 return connection
 
-    def _give_back(self, connection: Connection) -> None:
-        if connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            with suppress(psycopg.Error):
-                connection.rollback()
-        if connection.info.transaction_status == TransactionStatus.IDLE and not self._closed:
-            self._idle.append(connection)
-        else:
-            connection.close()
+        return Watched
+
+    def _begin(self, pool: ConnectionPool[Connection], begin: str, wait: bool) -> Connection:
+        """BEGIN doubles as the test that a connection has outlived any restart of the server."""
+        start = time.monotonic()
+        while True:
+            try:
+                connection = pool.getconn(_RETRY_SECONDS if wait else 0.01)
+            except PoolTimeout:
+                self._give_up_if_due(time.monotonic() - start if wait else math.inf)
+                continue
+            try:
+                connection.execute(begin.encode(), prepare=False)
+                return connection
+            except BaseException as error:
+                connection.close()
+                pool.putconn(connection)
+                if not isinstance(error, psycopg.OperationalError):
+                    raise
+
+    def _give_up_if_due(self, waited: float) -> None:
+        if (error := self._connect_error) and (waited > _RECONNECT_SECONDS or not self._reached):
+            raise StoreError(
+                f"cannot connect to {self.name} ({_cause(error)}); check the URL and that the server runs"
+            ) from None
+        if waited > _WAIT_SECONDS:
+            raise StoreError(
+                f"all {self._size} connections to {self.name} are busy; raise CASENOTE_POOL_SIZE"
+            ) from None
 
     def _explain(self, error: psycopg.Error, *, lost: bool) -> CasenoteError:
         if isinstance(error, psycopg.errors.ProgramLimitExceeded) and "index row" in str(error):
@@ -142,6 +162,11 @@ class Connections:
         if lost and advice == "failed":
             advice = "lost its connection, so a write that was under way may or may not be stored; try again"
         return StoreError(f"the store {self.name} {advice} ({_cause(error)})")
+
+
+def _configure(connection: Connection) -> None:
+    connection.adapters.register_loader("numeric", _NumberLoader)
+    connection.execute(_SESSION.encode())
 
 
 def _parse(url: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,6 @@ from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.vectors import unit_rows
 from casenote.store.passages import PART_BITS, TERM_TYPE, Corpus, word_bits
-from casenote.store.postgres.nearest import EXACT_UP_TO, Condition, VectorSearch
 
 _RECENT = 4_000
 _MAX_POSTINGS = 20_000
@@ -26,6 +26,12 @@ _EACH_PASSAGE = (
     "unnest(?::bigint[]) AS wanted, "
     f"LATERAL (SELECT * FROM passages WHERE {_IN_CORPUS} AND id = wanted OFFSET 0) AS seed"
 )
+# These two repeat schema/0001_search.sql.
+_MAX_EXACT = 4_000
+_WIDTHS = (384, 768, 1536, 3072)
+
+_MIN_EF_SEARCH, _MAX_EF_SEARCH = 200, 1_000  # pgvector allows no more
+_Condition = tuple[str, tuple[object, ...]]
 
 
 class PostgresIndex:
@@ -40,9 +46,9 @@ class PostgresIndex:
     def restrict(self, selection: Selection) -> None:
         self._selection = selection
         seqs = self._transaction.column(
-            f"SELECT seq FROM ({selection.sql}) AS selected LIMIT ?", *selection.arguments, EXACT_UP_TO + 1
+            f"SELECT seq FROM ({selection.sql}) AS selected LIMIT ?", *selection.arguments, _MAX_EXACT + 1
         )
-        self._few_selected = seqs if len(seqs) <= EXACT_UP_TO else None
+        self._few_selected = seqs if len(seqs) <= _MAX_EXACT else None
 
     def statistics(self, terms: Terms) -> Statistics:
         if unknown := list(set(terms.tolist()) - self._doc_freq.keys()):
@@ -56,10 +62,10 @@ class PostgresIndex:
         return Statistics(passages, all_terms / max(passages, 1), doc_freq)
 
     def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
-        search = VectorSearch(self._transaction, self._corpus, vector, count)
+        search = _VectorSearch(self._transaction, self._corpus, vector, count)
         if self._few_selected is not None:
             rows = search.among(self._few_selected)
-        elif self._totals[0] <= EXACT_UP_TO + count:
+        elif self._totals[0] <= _MAX_EXACT + count:
             rows = search.exact(self._allowed)
         else:
             rows = search.approximate(self._allowed)
@@ -87,7 +93,7 @@ class PostgresIndex:
         # Under a filter they may be all that the allowed passages hold, so each gets a share instead.
         if self._selection is None:
             order = order[: max(1, np.count_nonzero(np.cumsum(statistics.doc_freq[order]) <= _MAX_POSTINGS))]
-        most = _MAX_POSTINGS if self._selection is None else max(EXACT_UP_TO, _MAX_POSTINGS // max(len(order), 1))
+        most = _MAX_POSTINGS if self._selection is None else max(_MAX_EXACT, _MAX_POSTINGS // max(len(order), 1))
         allowed, arguments = self._allowed
         found = self._transaction.column(
             "SELECT id FROM unnest(?::integer[], ?::float8[]) AS wanted (term, weight), LATERAL ("
@@ -167,7 +173,7 @@ class PostgresIndex:
         return rows[0] if rows else (0, 0)
 
     @property
-    def _allowed(self) -> Condition:
+    def _allowed(self) -> _Condition:
         """A condition on `id` to append to a WHERE clause."""
         if self._selection is None:
             return "", ()
@@ -188,3 +194,62 @@ class PostgresIndex:
 
 def _units(packed: Sequence[bytes]) -> Floats:
     return unit_rows(np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1 if packed else 0))
+
+
+class _VectorSearch:
+    """An exact scan for few vectors, and the HNSW graph for the rest.
+
+    Each method returns rows of cosine distance and passage id, nearest first.
+    """
+
+    def __init__(self, transaction: Transaction, corpus: int, vector: Floats, count: int) -> None:
+        self._transaction = transaction
+        self._where = (transaction.scope, corpus)
+        self._count = count
+        self._width = next((width for width in _WIDTHS if width >= len(vector)), _WIDTHS[-1])
+        padded = np.pad(vector, (0, max(self._width - len(vector), 0)))
+        self._vector = f"[{','.join(map('{:.5g}'.format, padded.tolist()))}]"
+
+    def exact(self, allowed: _Condition) -> list[Any]:
+        return self._scan(f"passage_vectors WHERE scope = ? AND shelf = ?{allowed[0]}", *self._where, *allowed[1])
+
+    def among(self, seqs: list[int]) -> list[Any]:
+        return self._scan(
+            "unnest(?::bigint[]) AS seq, LATERAL (SELECT id, embedding FROM passage_vectors WHERE scope = ? AND "
+            f"shelf = ? AND id >= seq << {PART_BITS} AND id < (seq + 1) << {PART_BITS} OFFSET 0) AS own",
+            seqs,
+            *self._where,
+        )
+
+    def approximate(self, allowed: _Condition) -> list[Any]:
+        from_graph = self._walk(allowed)
+        if len(from_graph) < self._count:
+            # The walk gave up among other scopes' rows, or those that the filters refuse.
+            return self.exact(allowed)
+        outside_graph = self.exact((f" AND graph = 0{allowed[0]}", allowed[1]))
+        return sorted(from_graph + outside_graph)[: self._count]
+
+    def _scan(self, source: str, *arguments: object) -> list[Any]:
+        sql = f"SELECT embedding <=> ?::halfvec, id FROM {source} ORDER BY 1, 2 LIMIT ?"
+        return self._transaction.rows(sql, self._vector, *arguments, self._count)
+
+    def _walk(self, allowed: _Condition) -> list[Any]:
+        # HNSW filters after it scans. Only an iterative scan goes on until enough rows have passed.
+        ef_search = min(max(2 * self._count, _MIN_EF_SEARCH), _MAX_EF_SEARCH)
+        self._transaction.run(
+            "SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', ?, true)",
+            str(ef_search),
+        )
+        width = self._width
+        # `|| ''` hides the scope from the planner, which knows nothing of its size and would sort it all.
+        return self._transaction.rows(
+            f"SELECT embedding <=> ?::halfvec, id FROM passage_vectors WHERE graph = {width} "
+            f"AND scope || '' = ? AND shelf + 0 = ?{allowed[0]} "
+            f"ORDER BY subvector(embedding, 1, {width})::halfvec({width}) "
+            f"<=> subvector(?::halfvec, 1, {width}) LIMIT ?",
+            self._vector,
+            *self._where,
+            *allowed[1],
+            self._vector,
+            self._count,
+        )

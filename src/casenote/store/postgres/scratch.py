@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from casenote.store.postgres import setup
 from casenote.store.postgres.connections import Connections
-from casenote.store.postgres.transaction import PostgresTransaction
+from casenote.store.postgres.database import PostgresTransaction
 from casenote.store.values import new_id
 
 

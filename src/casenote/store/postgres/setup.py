@@ -10,8 +10,8 @@ from casenote.store import migrations
 from casenote.store.database import Transaction
 
 _DIALECT = {"BYTES": "BYTEA", "INTEGER": "BIGINT", "TEXT": 'TEXT COLLATE "C"', "WITHOUT ROWID": ""}
-_OLDEST_SERVER = 14
-_OLDEST_PGVECTOR = (0, 8)
+_MIN_SERVER = 14
+_MIN_PGVECTOR = (0, 8)
 _EXTENSION_LOCK = int.from_bytes(b"CsNt")
 
 
@@ -48,8 +48,8 @@ def _translate(statement: str) -> str:
 
 
 def _check_server(transaction: Transaction, name: str) -> None:
-    if int(transaction.value("SHOW server_version_num")) < _OLDEST_SERVER * 10_000:
-        raise StoreError(f"{name} is too old; casenote needs PostgreSQL {_OLDEST_SERVER} or later")
+    if int(transaction.value("SHOW server_version_num")) < _MIN_SERVER * 10_000:
+        raise StoreError(f"{name} is too old; casenote needs PostgreSQL {_MIN_SERVER} or later")
     if (encoding := transaction.value("SHOW server_encoding")) != "UTF8":
         raise StoreError(f"{name} has the encoding {encoding}; create the database with ENCODING 'UTF8'")
 
@@ -66,7 +66,7 @@ def add_pgvector(transaction: Transaction, name: str) -> None:
                 f"{name} lacks pgvector; install it on the server, and as a superuser run: CREATE EXTENSION vector"
             ) from None
     version, schema = transaction.rows(installed)[0]
-    if tuple(map(int, version.split(".")[:2])) < _OLDEST_PGVECTOR:
+    if tuple(map(int, version.split(".")[:2])) < _MIN_PGVECTOR:
         raise StoreError(
             f"{name} has pgvector {version}; install 0.8.4 or later and run: ALTER EXTENSION vector UPDATE"
         )
