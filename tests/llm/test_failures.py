@@ -6,7 +6,7 @@ from support.openai_server import Answer
 
 from casenote.errors import InputError
 from casenote.llm import BadReplyError, Message, OpenAIModel, UnavailableError, Usage
-from casenote.llm.check import check_model
+from casenote.llm.structured import check_model
 
 HELLO = [Message("user", "Hello")]
 

@@ -26,7 +26,7 @@ from casenote.memory import Memory
 from casenote.records.cases import Recall
 from casenote.records.notes import Note
 from casenote.records.runs import Run, Step
-from casenote.settings import setting
+from casenote.settings import Settings
 from casenote.times import now
 
 File = str | os.PathLike[str]
@@ -58,8 +58,9 @@ class Agent:
         """
         if not isinstance(memory, Memory):
             raise InputError(f"an Agent needs a Memory, not {type(memory).__name__}")
-        planning = _named(planner or model or setting("META_MODEL")) or memory._context.model
-        executing = _named(executor or model or setting("EXEC_MODEL")) or memory._context.model
+        self._settings = Settings.read()
+        planning = self._named(planner or model or self._settings.planner_model) or memory._context.model
+        executing = self._named(executor or model or self._settings.executor_model) or memory._context.model
         self._planner = require_model(planning or executing)
         self._executor = executing or self._planner
         self._memory = memory
@@ -93,7 +94,7 @@ class Agent:
 
     async def __aenter__(self) -> Self:
         self._connections = await self._resources.enter_async_context(
-            connected(self._servers, self._limits.tool_seconds)
+            connected(self._servers, self._settings, self._limits.tool_seconds)
         )
         return self
 
@@ -140,7 +141,7 @@ class Agent:
     def _toolbox(self, files: Sequence[File], progress: Progress) -> Toolbox:
         limits = self._limits
         builtins = Builtins(memory=self._memory, workspace=self._workspace, files=files)
-        if vision := _named(setting("CASENOTE_VISION_MODEL")):
+        if vision := self._named(self._settings.vision_model):
             builtins = replace(builtins, vision_model=Metered(vision, progress))
         return Toolbox(
             self._tools,
@@ -150,11 +151,11 @@ class Agent:
             only=self._only,
             timeout=min(limits.tool_seconds, limits.seconds),
             max_chars=limits.result_chars,
+            _settings=self._settings,
         )
 
-
-def _named(choice: str | Model | None) -> Model | None:
-    return resolve_model(choice) if choice else None
+    def _named(self, choice: str | Model | None) -> Model | None:
+        return resolve_model(choice, self._settings) if choice else None
 
 
 def _task(question: str, files: Sequence[File], after: Sequence[Run]) -> str:

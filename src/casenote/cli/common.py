@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from casenote.memory import Memory
+from casenote.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -34,6 +35,15 @@ def store_options(command: Command) -> Command:
 def chosen(option: str) -> str | None:
     value: str | None = click.get_current_context().meta.get(f"casenote.{option}")
     return value
+
+
+def settings() -> Settings:
+    """Read once for the command."""
+    meta = click.get_current_context().meta
+    if "casenote.settings" not in meta:
+        meta["casenote.settings"] = Settings.read()
+    read: Settings = meta["casenote.settings"]
+    return read
 
 
 def open_memory() -> Memory:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from casenote.cli.agent import FILE, agent_options, open_agent
+from casenote.cli.common import settings
 from casenote.cli.output import progress_bar, report, table
 from casenote.errors import InputError, ModelError
 from casenote.files.tasks import read_tasks
 from casenote.llm import Model, require_model, resolve_model
-from casenote.settings import setting
 
 if TYPE_CHECKING:
     from casenote.agent.comparison import Difference, Score
@@ -69,8 +69,8 @@ def _judge(method: str | None, model: str | None, planner: Model) -> str | Model
         raise InputError(f"--judge {method} uses no model; leave out --judge-model")
     if method != "llm" and not model:
         return method or "exact"
-    name = setting("JUDGE_MODEL", model)
-    return require_model(resolve_model(name)) if name else planner
+    name = settings().judge_model if model is None else model
+    return require_model(resolve_model(name, settings())) if name else planner
 
 
 def _summary_lines(scores: Sequence["Score"], differences: Sequence["Difference"]) -> Iterator[str]:

@@ -7,14 +7,14 @@ from typing import NoReturn
 
 import click
 
-from casenote.cli.common import chosen, json_option, store_options
+from casenote.cli.common import chosen, json_option, settings, store_options
 from casenote.cli.output import progress_bar, report, table
 from casenote.embedding.base import encode
 from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
 from casenote.errors import CasenoteError, EmbedderError, InputError, StoreError
 from casenote.llm import resolve_model
 from casenote.memory import Memory
-from casenote.settings import DEFAULT_SCOPE, database_location, setting
+from casenote.settings import DEFAULT_SCOPE
 from casenote.store import embedder_stamp, integrity, scopes
 from casenote.store.database import WHOLE_STORE, Database
 from casenote.store.embedder_stamp import Stamp
@@ -42,13 +42,15 @@ def doctor(rebuild: bool, as_json: bool) -> int:
     checks, stamp = [], None
     try:
         if not _is_missing_file():
-            with closing(open_database(database_location(chosen("db")))) as database:
+            with closing(open_database(settings().database_location(chosen("db")))) as database:
                 stamp = _stamp(database)
                 if rebuild:
                     _rebuild(database, stamp)
                 checks += _check_store(database)
         else:
-            checks.append(_Check("store", True, f"{database_location(chosen('db'))} is made by the first add"))
+            checks.append(
+                _Check("store", True, f"{settings().database_location(chosen('db'))} is made by the first add")
+            )
     except CasenoteError as error:
         checks.append(_Check("store", False, str(error)))
     checks += [_check_embedder(stamp), _check_model()]
@@ -74,7 +76,7 @@ def backup(file: str, as_json: bool) -> None:
 @store_options
 def reembed(as_json: bool) -> None:
     """Switch every scope to the embedder that --embedder names. If interrupted, run it again."""
-    embedder = setting("CASENOTE_EMBEDDER", chosen("embedder"))
+    embedder = chosen("embedder") or settings().embedder
     if embedder is None:
         raise InputError("name the new embedder with --embedder; `casenote doctor --rebuild` keeps the present one")
     items = _reembed(embedder)
@@ -82,7 +84,7 @@ def reembed(as_json: bool) -> None:
 
 
 def _is_missing_file() -> bool:
-    location = database_location(chosen("db"))
+    location = settings().database_location(chosen("db"))
     return "://" not in location and location not in ("", ":memory:") and not Path(location).expanduser().exists()
 
 
@@ -93,7 +95,7 @@ def _stamp(database: Database) -> Stamp | None:
 
 def _open_existing() -> Memory:
     """Opened under the store's own embedder, whichever the options and the environment name."""
-    location = database_location(chosen("db"))
+    location = settings().database_location(chosen("db"))
     if _is_missing_file():
         raise InputError(f"there is no store at {location}")
     with closing(open_database(location)) as database:
@@ -149,13 +151,13 @@ def _check_store(database: Database) -> list[_Check]:
 
 
 def _check_embedder(stamp: Stamp | None) -> _Check:
-    named = setting("CASENOTE_EMBEDDER", chosen("embedder"))
+    named = chosen("embedder") or settings().embedder
     if stamp and not stamp.complete:
         return _Check("embedder", False, f"partly re-embedded; finish with `casenote reembed --embedder {stamp.name}`")
     if stamp and not stamp.loadable and named is None:
         return _Check("embedder", True, f"{stamp.name} is a program's own object, so it was not tried")
     try:
-        embedder = load_embedder(named or (stamp.name if stamp else DEFAULT_EMBEDDER))
+        embedder = load_embedder(named or (stamp.name if stamp else DEFAULT_EMBEDDER), settings())
         dim = len(encode(embedder, ["a"])[0].vector)
     except CasenoteError as error:
         return _Check("embedder", False, str(error))
@@ -168,10 +170,10 @@ def _check_embedder(stamp: Stamp | None) -> _Check:
 
 def _check_model() -> _Check:
     try:
-        model = resolve_model(chosen("model"))
+        model = resolve_model(chosen("model"), settings())
         if model is None:
             return _Check("model", True, "none is named, so none is called; --model or CASENOTE_MODEL names one")
-        from casenote.llm.check import check_model
+        from casenote.llm.structured import check_model
 
         result = check_model(model)
     except CasenoteError as error:

@@ -1,9 +1,18 @@
-"""Model calls. `structured` and `check` load pydantic, so they are imported by their own names."""
+"""Model calls. `structured` loads pydantic, so it is imported by its own name."""
 
 from casenote.llm.calls import call_model, require_model, resolve_model
-from casenote.llm.failures import BadReplyError, CallError, UnavailableError
 from casenote.llm.media import image_url, transcribe
-from casenote.llm.model import Message, Model, Reply, ToolCall, ToolSpec, Usage
+from casenote.llm.model import (
+    BadReplyError,
+    CallError,
+    Message,
+    Model,
+    Reply,
+    ToolCall,
+    ToolSpec,
+    UnavailableError,
+    Usage,
+)
 from casenote.llm.openai_model import OpenAIModel
 
 __all__ = [

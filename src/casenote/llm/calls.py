@@ -4,8 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from casenote.errors import InputError, ModelError
-from casenote.llm.failures import BadReplyError, CallError, UnavailableError
-from casenote.llm.model import Message, Model, Reply, ToolCall, ToolSpec, Usage
+from casenote.llm.model import (
+    BadReplyError,
+    CallError,
+    Message,
+    Model,
+    Reply,
+    ToolCall,
+    ToolSpec,
+    UnavailableError,
+    Usage,
+)
 from casenote.llm.openai_model import OpenAIModel
 from casenote.llm.text import one_line
 from casenote.settings import Settings

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from casenote.errors import InputError
 from casenote.limits import check_count
-from casenote.llm.failures import BadReplyError, CallError, UnavailableError
+from casenote.llm.model import BadReplyError, CallError, UnavailableError
 from casenote.llm.text import one_line
 from casenote.settings import SECONDS, Settings, seconds
 

@@ -1,8 +1,10 @@
-"""The `Model` protocol and the values that cross it."""
+"""The `Model` protocol and the values and failures that cross it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
+
+from casenote.errors import ModelError
 
 
 @dataclass(frozen=True)
@@ -93,3 +95,20 @@ class Model(Protocol):
         describes the shape, and the reply is validated.
         """
         ...
+
+
+class CallError(ModelError):
+    """A failure that says what was spent on the way. `calls` counts the replies received."""
+
+    def __init__(self, message: str, usage: Usage | None = None, calls: int = 0) -> None:
+        super().__init__(message)
+        self.usage = usage or Usage()
+        self.calls = calls
+
+
+class UnavailableError(CallError):
+    """An outage or a bad configuration: other requests would fail too, so stop sending them."""
+
+
+class BadReplyError(CallError):
+    """This request got no usable reply; the next one may."""

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from casenote.limits import check_name
 from casenote.llm import chat_api, responses_api
 from casenote.llm.endpoint import DEFAULT_RETRIES, Endpoint
-from casenote.llm.failures import BadReplyError
-from casenote.llm.model import Message, Reply, ToolSpec
+from casenote.llm.model import BadReplyError, Message, Reply, ToolSpec
 from casenote.llm.text import one_line
 from casenote.settings import Settings
 

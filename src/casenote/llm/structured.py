@@ -1,5 +1,6 @@
 """Ask a model for a reply of a given type. This loads pydantic, so import it only when it is needed."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -7,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from casenote.errors import ModelError
 from casenote.llm.calls import call_model
-from casenote.llm.failures import BadReplyError, CallError
-from casenote.llm.model import Message, Model, Reply, Usage
+from casenote.llm.model import BadReplyError, CallError, Message, Model, Reply, Usage
 from casenote.llm.repair import json_objects
 from casenote.llm.schemas import sketch, strict_schema
 from casenote.llm.text import one_line
@@ -94,3 +95,28 @@ def _validated(reply: Reply, reply_type: type[T]) -> T:
 def _describe(error: ValidationError) -> str:
     faults = (f"{'.'.join(map(str, fault['loc'])) or 'reply'}: {fault['msg']}" for fault in error.errors()[:3])
     return one_line(", ".join(faults), MAX_QUOTE_CHARS)
+
+
+@dataclass(frozen=True)
+class ModelCheck:
+    """`detail` is one line. After a failure it says how to mend it."""
+
+    ok: bool
+    detail: str
+
+
+class _Probe(BaseModel):
+    ready: bool
+
+
+def check_model(model: Model) -> ModelCheck:
+    """Make one tiny structured request, the way that real work does."""
+    started = time.monotonic()
+    try:
+        result = ask_structured(model, [Message("user", "Are you ready?")], _Probe, max_tokens=500)
+    except ModelError as error:
+        return ModelCheck(False, str(error))
+    seconds = time.monotonic() - started
+    return ModelCheck(
+        True, f"{model.name} gave a valid reply in {seconds:.1f} s, for {result.usage.total_tokens} tokens"
+    )

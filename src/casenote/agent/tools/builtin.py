@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -51,11 +51,10 @@ class Builtins:
     allow_private: Sequence[str] | None = None
     vision_model: str | Model | None = None
     audio_model: str | None = None
-    settings: Settings = field(default_factory=Settings.read)
 
 
 async def builtin_tools(
-    options: Builtins, max_chars: int, resources: AsyncExitStack
+    options: Builtins, settings: Settings, max_chars: int, resources: AsyncExitStack
 ) -> tuple[list[Tool], dict[str, str]]:
     """The tools that can work, and what each of the others needs."""
     root = options.workspace or resources.enter_context(
@@ -63,14 +62,13 @@ async def builtin_tools(
     )
     files = [options.files] if isinstance(options.files, str | os.PathLike) else options.files
     workspace = Workspace(root, files)
-    settings = options.settings
     vision = options.vision_model or settings.vision_model
     audio_model = settings.audio_model if options.audio_model is None else options.audio_model
     candidates = [
         memory_tool(options.memory, max_chars) if options.memory is not None else None,
         Tool.from_function(calculate),
         web_search_tool(settings),
-        fetch_tool(_allowed_hosts(options), max_chars) if find_spec("trafilatura") else None,
+        fetch_tool(_allowed_hosts(options, settings), max_chars) if find_spec("trafilatura") else None,
         *file_tools(workspace, max_chars),
         *await code_tools(options.sandbox or settings.sandbox, workspace, options.code_seconds),
         *media_tools(workspace, resolve_model(vision, settings) if vision else None, audio_model, settings, max_chars),
@@ -79,7 +77,7 @@ async def builtin_tools(
     return list(offered.values()), {name: need for name, need in NEEDS.items() if name not in offered}
 
 
-def _allowed_hosts(options: Builtins) -> Sequence[str]:
+def _allowed_hosts(options: Builtins, settings: Settings) -> Sequence[str]:
     if options.allow_private is not None:
         return check_names(options.allow_private, "allow_private")
-    return options.settings.allow_private
+    return settings.allow_private

@@ -12,6 +12,7 @@ from casenote.agent.tools.calling import describe
 from casenote.agent.tools.mcp_config import expanded
 from casenote.agent.tools.tool import MAX_NAME_CHARS, NOT_IN_NAMES, Tool, ToolResult
 from casenote.errors import CasenoteError, InputError, missing_extra
+from casenote.settings import Settings
 
 if TYPE_CHECKING:
     import mcp
@@ -23,13 +24,14 @@ MAX_DESCRIPTION_CHARS = 1_000
 class Connection:
     """The client lives in a task of its own, so that a server that dies cannot cancel the caller."""
 
-    def __init__(self, name: str, entry: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, entry: Mapping[str, Any], settings: Settings) -> None:
         if find_spec("mcp") is None:
             raise missing_extra("Using MCP servers", "agent")
         self.name = name
         self.tools: list[Tool] = []
         self._cause: str | None = None
         self._entry = entry
+        self._settings = settings
         self._settled = asyncio.Event()
         self._closing = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -58,7 +60,7 @@ class Connection:
             try:
                 with anyio.fail_after(timeout) as start:
                     async with AsyncExitStack() as stack:
-                        transport = await _transport(expanded(self._entry), log, stack)
+                        transport = await _transport(expanded(self._entry, self._settings), log, stack)
                         self.tools = await _list_tools(await stack.enter_async_context(mcp.Client(transport)))
                         start.deadline = float("inf")
                         self._settled.set()
@@ -74,9 +76,11 @@ class Connection:
 
 
 @asynccontextmanager
-async def connected(servers: Mapping[str, Mapping[str, Any]], timeout: float) -> AsyncIterator[list[Connection]]:
+async def connected(
+    servers: Mapping[str, Mapping[str, Any]], settings: Settings, timeout: float
+) -> AsyncIterator[list[Connection]]:
     """Start the servers side by side, and stop them on leaving."""
-    connections = [Connection(name, entry) for name, entry in servers.items()]
+    connections = [Connection(name, entry, settings) for name, entry in servers.items()]
     async with AsyncExitStack() as stack:
         for connection in connections:
             stack.push_async_callback(connection.close)

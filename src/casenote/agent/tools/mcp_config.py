@@ -10,7 +10,7 @@ from typing import Any
 from casenote.errors import InputError
 from casenote.files.decoding import read_text
 from casenote.files.source import Source
-from casenote.settings import setting
+from casenote.settings import Settings
 
 McpConfig = str | os.PathLike[str] | Mapping[str, Any]
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -33,17 +33,17 @@ def _load(path: Path) -> Any:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 
 
-def expanded(value: Any) -> Any:
+def expanded(value: Any, settings: Settings) -> Any:
     """Fill in `${NAME}` and `${NAME:-default}`, so that keys can stay out of the file."""
     if isinstance(value, Mapping):
-        return {key: expanded(item) for key, item in value.items()}
+        return {key: expanded(item, settings) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [expanded(item) for item in value]
-    return None if value is None else VARIABLE.sub(_variable, str(value))
+        return [expanded(item, settings) for item in value]
+    return None if value is None else VARIABLE.sub(lambda match: _variable(match, settings), str(value))
 
 
-def _variable(match: re.Match[str]) -> str:
-    value = setting(match[1]) or match[2]
+def _variable(match: re.Match[str], settings: Settings) -> str:
+    value = settings.variable(match[1]) or match[2]
     if value is None:
         raise InputError(f"the variable {match[1]} is not set")
     return value

@@ -13,6 +13,7 @@ from casenote.agent.tools.mcp_config import McpConfig, read_servers
 from casenote.agent.tools.tool import MAX_NAME_CHARS, NOT_IN_NAMES, Tool, ToolResult
 from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS, check_count, check_names
+from casenote.settings import Settings
 
 
 class Toolbox:
@@ -42,11 +43,13 @@ class Toolbox:
         only: Iterable[str] | None = None,
         timeout: float = 120,
         max_chars: int = 4_000,
+        _settings: Settings | None = None,
     ) -> None:
         if not timeout > 0:
             raise InputError(f"the tool timeout must be more than 0 seconds, not {timeout}")
         self._own = [tool if isinstance(tool, Tool) else Tool.from_function(tool) for tool in tools]
         self._builtins = builtins
+        self._settings = _settings or Settings.read()
         self._servers = read_servers(mcp_servers) if mcp_servers is not None else {}
         self._connections = list(connections)
         self._only = None if only is None else check_names(only, "the tools to use")
@@ -67,7 +70,7 @@ class Toolbox:
                 self._add(tool, "user")
             unavailable: dict[str, str] = {}
             if self._builtins is not None:
-                offered, unavailable = await builtin_tools(self._builtins, self._max_chars, resources)
+                offered, unavailable = await builtin_tools(self._builtins, self._settings, self._max_chars, resources)
                 for tool in offered:
                     self._by_name.setdefault(tool.name, tool)  # The user's tool replaces a built-in one.
             await self._add_servers(resources)
@@ -89,7 +92,7 @@ class Toolbox:
         return capped(result, self._max_chars)
 
     async def _add_servers(self, resources: AsyncExitStack) -> None:
-        own = await resources.enter_async_context(connected(self._servers, self._timeout))
+        own = await resources.enter_async_context(connected(self._servers, self._settings, self._timeout))
         for connection in (*own, *self._connections):
             if connection.problem:
                 self.problems.append(connection.problem)
