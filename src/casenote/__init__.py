@@ -14,10 +14,12 @@ from casenote.errors import (
     InputError,
     ModelError,
     NotFoundError,
+    ReadOnlyError,
     StoreError,
 )
 from casenote.llm import Message, Model, OpenAIModel, Reply, ToolCall, ToolSpec, Usage
 from casenote.memory import Memory
+from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Recall
 from casenote.records.imports import ImportReport
 from casenote.records.learning import Checkpoint, CurvePoint, Effect, Impact, TrainReport
@@ -67,13 +69,16 @@ __all__ = [
     "OpenAIModel",
     "Proposal",
     "QueueStatus",
+    "ReadOnlyError",
     "Recall",
     "Reply",
     "Revision",
     "Run",
     "RunUsage",
+    "Stats",
     "Step",
     "StoreError",
+    "Token",
     "Tool",
     "ToolCall",
     "ToolSpec",

@@ -21,6 +21,13 @@ class StoreError(CasenoteError):
     """The database cannot be opened, read or written."""
 
 
+class ReadOnlyError(StoreError):
+    """A write was asked of a read-only memory."""
+
+    def __init__(self, message: str = "this memory or its token is read-only, so nothing can be changed") -> None:
+        super().__init__(message)
+
+
 class EmbedderError(CasenoteError):
     """The embedder cannot be loaded, failed, or is not the one that the store was made with."""
 

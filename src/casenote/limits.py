@@ -15,6 +15,7 @@ MAX_LIST_ITEMS = 200
 MAX_METADATA_CHARS = 100_000
 MAX_NESTING = 32
 MAX_K = 1_000
+MAX_LISTED = 2**62
 
 
 def check_text(value: object, field: str, limit: int = MAX_TEXT_CHARS) -> str:
@@ -58,6 +59,19 @@ def check_names(value: object, field: str) -> tuple[str, ...]:
 def check_count(value: object, field: str, *, least: int = 1, most: int = MAX_K) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise InputError(f"{field} must be a whole number from {least} to {most:,}, not {value!r:.40}")
+    return value
+
+
+def check_page(limit: int | None, offset: int) -> tuple[int, int]:
+    limit = MAX_LISTED if limit is None else check_count(limit, "limit", least=0, most=MAX_LISTED)
+    return limit, check_count(offset, "offset", least=0, most=MAX_LISTED)
+
+
+def check_query(value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"query must be text, not {type(value).__name__}")
+    if len(value) > MAX_QUERY_CHARS:
+        raise InputError(f"query has {len(value):,} characters; the limit is {MAX_QUERY_CHARS:,}")
     return value
 
 

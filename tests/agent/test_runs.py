@@ -4,7 +4,6 @@ import pytest
 from support.agents import answer, calls, plan
 
 from casenote import Agent, ConflictError, Limits, Memory, NotFoundError
-from casenote.agent.runs import count_runs, get_run, list_runs
 from casenote.testing import ScriptedModel
 
 SECRET = "The vault's password is zanzibar-quokka"
@@ -17,14 +16,14 @@ def agent_for(memory, *replies, **options):
 def test_runs_are_stored_paged_scoped_and_exported(memory, tmp_path):
     agent = agent_for(memory)
     first, second = agent.ask("Two and two?"), agent.ask("One and three?")
-    assert list_runs(memory._context) == [second, first]
-    assert list_runs(memory._context, limit=1, offset=1) == [first]
+    assert memory.runs() == [second, first]
+    assert memory.runs(limit=1, offset=1) == [first]
     with pytest.raises(NotFoundError):
-        get_run(memory.scoped("other")._context, first.id)
+        memory.scoped("other").run(first.id)
     memory.export(tmp_path / "all.jsonl")
     with Memory(":memory:") as copy:
         copy.import_file(tmp_path / "all.jsonl")
-        assert list_runs(copy._context) == [second, first]
+        assert copy.runs() == [second, first]
 
 
 def test_a_rating_makes_one_case_that_the_next_run_sees(memory):
@@ -43,9 +42,9 @@ def test_deleting_a_note_clears_traces_and_the_file(memory, db, memory_tokens):
     searching = [calls(("search_memory", {"query": "password"}))] * (not memory_tokens)
     replies = [plan("Find it"), *searching, SECRET, answer(SECRET)]
     run = agent_for(memory, *replies, limits=Limits(memory_tokens=memory_tokens)).ask("What is the vault's password?")
-    assert "quokka" in repr(get_run(memory._context, run.id))
+    assert "quokka" in repr(memory.run(run.id))
     memory.delete(note.id)
-    stored = get_run(memory._context, run.id)
+    stored = memory.run(run.id)
     assert stored.erased and "quokka" not in repr(stored)
     if "://" not in db:
         assert not any(b"quokka" in path.read_bytes() for path in Path(db).parent.glob("memory.db*"))
@@ -54,7 +53,7 @@ def test_deleting_a_note_clears_traces_and_the_file(memory, db, memory_tokens):
 def test_a_note_deleted_during_a_run_is_not_stored_with_it(memory):
     note = memory.add(SECRET)
     agent = agent_for(memory, plan("Find it"), lambda _: memory.delete(note.id) or SECRET, answer(SECRET))
-    assert "quokka" not in repr(get_run(memory._context, agent.ask("What is the vault's password?").id))
+    assert "quokka" not in repr(memory.run(agent.ask("What is the vault's password?").id))
 
 
 def test_deleting_a_case_deletes_its_run_and_clears_those_that_saw_it(memory):
@@ -62,4 +61,4 @@ def test_deleting_a_case_deletes_its_run_and_clears_those_that_saw_it(memory):
     case_id = agent.rate(agent.ask("What is two and two?").id, 1.0).case
     later = agent.ask("What is two and three?")
     memory.delete(case_id)
-    assert count_runs(memory._context) == 1 and get_run(memory._context, later.id).erased
+    assert memory.stats().runs == 1 and memory.run(later.id).erased

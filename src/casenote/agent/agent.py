@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from casenote.agent import runs
 from casenote.agent.executor import Executor
 from casenote.agent.facts import keep_facts
 from casenote.agent.history import cut
@@ -59,8 +58,8 @@ class Agent:
         if not isinstance(memory, Memory):
             raise InputError(f"an Agent needs a Memory, not {type(memory).__name__}")
         self._settings = Settings.read()
-        planning = self._named(planner or model or self._settings.planner_model) or memory._context.model
-        executing = self._named(executor or model or self._settings.executor_model) or memory._context.model
+        planning = self._named(planner or model or self._settings.planner_model) or memory.model
+        executing = self._named(executor or model or self._settings.executor_model) or memory.model
         self._planner = require_model(planning or executing)
         self._executor = executing or self._planner
         self._memory = memory
@@ -86,11 +85,11 @@ class Agent:
 
     def rate(self, run_id: str, reward: float, lesson: str | None = None) -> Run:
         """Say once how a run went, from 0 to 1. Its task and plan become a case."""
-        return runs.rate_run(self._memory._context, run_id, reward, lesson=lesson)
+        return self._memory.rate(run_id, reward, lesson=lesson)
 
     def keep(self, run_id: str) -> list[Note]:
         """Store the facts that a run's tools found as notes, each with its `source`."""
-        return keep_facts(self._memory, self._planner, runs.get_run(self._memory._context, run_id), self._limits)
+        return keep_facts(self._memory, self._planner, self._memory.run(run_id), self._limits)
 
     async def __aenter__(self) -> Self:
         self._connections = await self._resources.enter_async_context(
@@ -135,7 +134,7 @@ class Agent:
             usage=progress.usage,
             created=created,
         )
-        await in_thread(lambda: runs.save_run(self._memory._context, run))
+        await in_thread(lambda: self._memory.add_run(run))
         return run
 
     def _toolbox(self, files: Sequence[File], progress: Progress) -> Toolbox:

@@ -14,7 +14,6 @@ from pathlib import Path
 from casenote.agent.agent import Agent
 from casenote.agent.judge import judge
 from casenote.agent.results import Key, Results, Row, is_settled, unjudged_row
-from casenote.agent.runs import rate_run
 from casenote.agent.tools.calling import first_error
 from casenote.agent.tools.threads import in_thread
 from casenote.cases.recalling import RecallOptions, recall
@@ -152,7 +151,7 @@ class LearningRun:
         return {"reward": found.reward, "judgement": {"exact": found.exact, "f1": found.f1, "reason": found.reason}}
 
     def _learn(self, row: Row) -> None:
-        rate_run(self._memory._context, row["run"], row["reward"], reason=row["judgement"]["reason"])
+        self._memory.rate(row["run"], row["reward"], reason=row["judgement"]["reason"])
 
     def _is_done(self, rows: list[Row]) -> bool:
         return len(rows) == len(self._arms) and all(map(is_settled, rows))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casenote.agent.runs import rate_run
 from casenote.cli.agent import FILE, agent_options, open_agent
 from casenote.cli.common import open_memory
 from casenote.cli.output import print_json, report, say
@@ -43,7 +42,7 @@ def ask(
     if rate:
         if question is not None:
             raise InputError("give either a question or --rate")
-        rated = rate_run(open_memory()._context, *rate)
+        rated = open_memory().rate(*rate)
         report(rated, as_json, _rating_line(rated))
         return 0
     agent = open_agent(_show_step, **options)

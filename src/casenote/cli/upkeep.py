@@ -10,9 +10,9 @@ from casenote.cli.output import progress_bar, report, shorten
 from casenote.errors import CasenoteError, ModelError
 from casenote.llm import require_model, resolve_model
 from casenote.memory import Memory
-from casenote.memory.upkeep import UNUSED_DAYS
 from casenote.records.notes import Note
 from casenote.records.upkeep import Proposal, QueueStatus
+from casenote.upkeep.tidying import UNUSED_DAYS
 
 
 @click.command()

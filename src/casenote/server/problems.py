@@ -11,8 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from casenote.errors import ConflictError, InputError, NotFoundError
-from casenote.server.callers import ReadOnlyError
+from casenote.errors import ConflictError, InputError, NotFoundError, ReadOnlyError
 
 _STATUSES = {ReadOnlyError: 403, NotFoundError: 404, ConflictError: 409, InputError: 422}
 _MAX_FAULTS = 5

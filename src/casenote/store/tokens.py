@@ -2,22 +2,12 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass
-from datetime import datetime
 
 from casenote.errors import NotFoundError
+from casenote.records.access import Token
 from casenote.store.database import Transaction
 from casenote.store.values import from_micros, new_id, to_micros
 from casenote.times import now
-
-
-@dataclass(frozen=True, slots=True)
-class Token:
-    id: str
-    scope: str
-    name: str | None
-    read_only: bool
-    created: datetime
 
 
 def create(transaction: Transaction, name: str | None, *, read_only: bool) -> tuple[Token, str]:

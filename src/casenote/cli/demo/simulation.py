@@ -6,7 +6,6 @@ The outcomes are drawn at random from planted effects. What casenote makes of th
 import random
 from collections.abc import Callable
 
-from casenote.agent.runs import rate_run, save_run
 from casenote.memory import Memory
 from casenote.records.runs import Run, RunUsage, Step
 from casenote.times import now
@@ -64,7 +63,7 @@ def simulate(memory: Memory, progress: Callable[[int, int], object]) -> None:
         },
         "Refunded the second payment, R-311, of 14 crowns.",
     )
-    rate_run(memory._context, refund, 1.0, reason="simulated rating")
+    memory.rate(refund, 1.0, reason="simulated rating")
     _save_run(
         memory,
         "Parcel 7802 never arrived at Little Marrow. Where is it?",
@@ -97,5 +96,5 @@ def _save_run(memory: Memory, task: str, calls: dict[str, tuple[str, str, str]],
         usage=RunUsage(tool_calls=len(calls)),
         created=now(),
     )
-    save_run(memory._context, run)
+    memory.add_run(run)
     return run.id

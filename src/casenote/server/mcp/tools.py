@@ -115,7 +115,7 @@ class Tools:
         ] = 0.0,
     ) -> results.Recalled:
         """Call before a task. Returns relevant notes, plans that worked and plans that failed."""
-        return results.recalled(self._caller(call).recall(task, k, explore, budget))
+        return results.recalled(self._caller(call).memory.recall(task, k, explore=explore, budget=budget))
 
     def feedback(
         self,

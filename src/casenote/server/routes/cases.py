@@ -13,7 +13,6 @@ from casenote.memory import Memory
 from casenote.records.cases import Case, Recall
 from casenote.records.learning import Checkpoint, CurvePoint, Effect, TrainReport
 from casenote.server.routes.common import Body, Calling, Name, Names, Page, Paged, Reader, Share, Writer
-from casenote.store import cases
 
 router = APIRouter(tags=["Cases"])
 
@@ -90,11 +89,9 @@ def add_case(case: NewCase, memory: Writer) -> Case:
 
 
 @router.get("/cases")
-def list_cases(caller: Calling, paging: Paged) -> Page[Case]:
+def list_cases(memory: Reader, paging: Paged) -> Page[Case]:
     """The bank, the last added first."""
-    with caller.context.read() as transaction:
-        total = cases.count(transaction)
-    return paging.page(caller.memory.cases(limit=paging.limit, offset=paging.offset), total)
+    return paging.page(memory.cases(limit=paging.limit, offset=paging.offset), memory.stats().cases)
 
 
 @router.get("/cases/{id:any_id}")
@@ -120,7 +117,7 @@ def delete_case(id: str, memory: Writer) -> None:
 @router.post("/recall")
 def recall(request: RecallRequest, caller: Calling) -> Recall:
     """Relevant notes, cases to imitate and to avoid, and a ready prompt. Send its `id` to /v1/feedback."""
-    return caller.recall(**dict(request))
+    return caller.memory.recall(**dict(request))
 
 
 @router.post("/feedback")

@@ -4,18 +4,16 @@ import io
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Annotated, Literal
+from functools import partial
+from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from casenote.errors import InputError
-from casenote.files.reader import read_upload
-from casenote.files.source import Source
 from casenote.records.imports import ImportReport
 from casenote.server.routes.common import Calling, Page, Paged, Reader, Writer
-from casenote.store import cases, runs
 
 router = APIRouter(tags=["Scope"])
 
@@ -37,20 +35,12 @@ class Overview:
     runs: int
 
 
-class _Body(Source):
-    @property
-    def name(self) -> str:
-        return "body"
-
-
 @router.get("/scope")
 def get_scope(caller: Calling) -> Overview:
     """The caller's scope, its size, and what the caller may do."""
-    context, notes = caller.context, caller.memory.count()
-    with context.read() as transaction:
-        counts = notes, cases.count(transaction), runs.count(transaction)
-    model = context.model.name if context.model else None
-    return Overview(context.scope, caller.has_token, caller.read_only, model, *counts)
+    memory, stats = caller.memory, caller.memory.stats()
+    model = memory.model.name if memory.model else None
+    return Overview(memory.scope, caller.has_token, caller.read_only, model, stats.notes, stats.cases, stats.runs)
 
 
 @router.get("/scopes")
@@ -90,9 +80,8 @@ async def import_rows(
     Every row goes to the caller's scope, whichever it names, and tokens are left out.
     """
     tabular = request.headers.get("content-type", "").lower().startswith(_TABLES)
-    source = _Body(None, date_order=date_order, text_column=text_column)
-    body = await request.body()
-    return await run_in_threadpool(lambda: memory._import([read_upload(body, source, tabular=tabular)]))
+    options: dict[str, Any] = {"tabular": tabular, "date_order": date_order, "text_column": text_column}
+    return await run_in_threadpool(partial(memory.import_bytes, await request.body(), **options))
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:

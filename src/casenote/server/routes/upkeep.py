@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from casenote.limits import MAX_K
-from casenote.memory.upkeep import UNUSED_DAYS
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.server.routes.common import Body, Names, Page, Paged, Reader, Writer
+from casenote.upkeep.tidying import UNUSED_DAYS
 
 router = APIRouter(tags=["Upkeep"])
 

@@ -9,8 +9,7 @@ from casenote.cases.feedback import give_feedback
 from casenote.cases.fields import check_fields, task_key
 from casenote.context import Context
 from casenote.errors import ConflictError, NotFoundError
-from casenote.limits import check_name
-from casenote.memory.notes import check_page
+from casenote.limits import check_name, check_page
 from casenote.records.runs import Run
 from casenote.store import cases, notes, runs
 
@@ -26,11 +25,6 @@ def list_runs(context: Context, *, limit: int | None = None, offset: int = 0) ->
     """The latest first."""
     with context.read() as transaction:
         return runs.page(transaction, *check_page(limit, offset))
-
-
-def count_runs(context: Context) -> int:
-    with context.read() as transaction:
-        return runs.count(transaction)
 
 
 def get_run(context: Context, run_id: str) -> Run:

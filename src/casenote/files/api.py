@@ -1,0 +1,124 @@
+"""What `Memory` does with files: import them whole, and write exports."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TextIO
+
+from casenote.context import Context
+from casenote.errors import CasenoteError, InputError
+from casenote.files.checking import check_rows
+from casenote.files.exporting import export_rows
+from casenote.files.importing import write_load
+from casenote.files.memento_rows import memento_rows
+from casenote.files.reader import read_rows, read_upload
+from casenote.files.source import Source
+from casenote.records.imports import ImportReport
+from casenote.records.rows import Row
+from casenote.store import notes
+from casenote.store.database import WHOLE_STORE
+from casenote.store.filters import Filters
+from casenote.store.scopes import names as scope_names
+
+EXPORT_FORMATS = ("jsonl", "memento-memory", "memento-memo", "memento-training")
+
+PathLike = str | os.PathLike[str]
+Progress = Callable[[int, int], object]
+
+
+class _Body(Source):
+    @property
+    def name(self) -> str:
+        return "body"
+
+
+def import_files(
+    context: Context, paths: Iterable[PathLike], progress: Progress | None, *, scope_was_named: bool, **options: Any
+) -> ImportReport:
+    return _import(context, [read_rows(path, **options) for path in paths], progress, scope_was_named=scope_was_named)
+
+
+def import_bytes(context: Context, content: bytes, *, tabular: bool, **options: Any) -> ImportReport:
+    return _import(context, [read_upload(content, _Body(None, **options), tabular=tabular)], None, scope_was_named=True)
+
+
+def _import(
+    context: Context, files: list[list[Row]], progress: Progress | None, *, scope_was_named: bool
+) -> ImportReport:
+    loads = [
+        load for rows in files for load in check_rows(rows, context.scope, scope_was_named=scope_was_named).items()
+    ]
+    scopes = tuple(dict.fromkeys(scope for scope, _ in loads))
+    done, total, before = 0, sum(load.size for _, load in loads), _notes_in(context, scopes)
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, total)
+
+    advance(0)
+    try:
+        for scope, load in loads:
+            write_load(replace(context, scope=scope), load, advance)
+    except CasenoteError as error:
+        if done:
+            error.args = (f"{error}; {done:,} of {total:,} items were imported, so import again for the rest",)
+        raise
+    read = Counter(row.type for rows in files for row in rows if row.type != "export")
+    return ImportReport(dict(read), _notes_in(context, scopes) - before, scopes)
+
+
+def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, format: str) -> int:
+    if format not in EXPORT_FORMATS:
+        raise InputError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r:.40}")
+    if all_scopes and format != "jsonl":
+        raise InputError("Memento's files have no scopes; export one scope at a time")
+    context.retrievals.save()
+    with context.database.read(WHOLE_STORE) as transaction:
+        scopes = scope_names(transaction) if all_scopes else [context.scope]
+    if format == "jsonl":
+        rows = export_rows(context.database, scopes, with_tokens=all_scopes)
+    else:
+        rows = memento_rows(context, format)
+    if not isinstance(target, str | os.PathLike):
+        return _write_lines(rows, target)
+    path = Path(target).expanduser().resolve()
+    if str(path) == context.database.name:
+        raise InputError(f"{path} is the store itself; export to another file")
+    # An earlier export is replaced only by a whole one. Devices and pipes cannot be replaced.
+    partial = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            count = _write_lines(rows, file)
+        if partial != path:
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if partial != path:
+            partial.unlink(missing_ok=True)
+    return count
+
+
+def _notes_in(context: Context, scopes: Iterable[str]) -> int:
+    total = 0
+    for scope in scopes:
+        with context.database.read(scope) as transaction:
+            total += sum(notes.count(transaction, Filters().selection(scope, retired=r)) for r in (False, True))
+    return total
+
+
+# JSON allows these line breaks unescaped, but many readers split lines at them.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def _write_lines(rows: Iterable[dict[str, Any]], file: TextIO) -> int:
+    count = 0
+    for row in rows:
+        file.write(json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+        count += 1
+    return count

@@ -1,0 +1,500 @@
+"""`Memory`: the whole interface to a store. It only delegates."""
+
+import builtins
+import copy
+import os
+import random
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self, TextIO, cast
+
+from casenote.cases import api as cases_api
+from casenote.cases import runs
+from casenote.cases.feedback import give_feedback
+from casenote.cases.impact import measure_impact
+from casenote.cases.recalling import CHANCE, DEFAULT_BUDGET, RecallOptions, recall
+from casenote.context import Context, Embedding, Retrievals
+from casenote.embedding.loading import EmbedderChoice
+from casenote.limits import check_count, check_name, check_query
+from casenote.llm import Model, resolve_model
+from casenote.notes import api as notes_api
+from casenote.notes.enrichment import api as queue_api
+from casenote.notes.enrichment.background import Worker
+from casenote.records.access import Stats
+from casenote.records.cases import Case, Recall
+from casenote.records.imports import ImportReport
+from casenote.records.learning import Checkpoint, Impact, TrainReport
+from casenote.records.notes import Hit, Link, Note
+from casenote.records.revisions import Revision
+from casenote.records.runs import Run
+from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
+from casenote.search.searching import search
+from casenote.settings import DEFAULT_SCOPE, Settings
+from casenote.store.database import WHOLE_STORE, Database
+from casenote.store.filters import Filters, Time
+from casenote.store.opening import open_database
+from casenote.store.views import ReadOnly
+from casenote.upkeep import items, maintenance, tidying
+from casenote.upkeep.tokens import Tokens
+
+PathLike = str | os.PathLike[str]
+
+
+class Memory:
+    """One scope of a store of notes and cases. Threads and processes can share a store.
+
+    Any method raises `InputError` for an argument that it cannot use, `StoreError` if the database fails, and
+    `EmbedderError` if it needs the embedder and that fails.
+
+    Args:
+        db: A file, ":memory:" or a postgresql:// URL. By default CASENOTE_DB, or a file in the user's data folder.
+        scope: Whose memory this is. By default CASENOTE_SCOPE, or "default".
+        llm: A model or its name. An LLM is called only if one is named.
+        embedder: An embedder, or a model's name or folder. By default the one that the store was made with.
+    """
+
+    _chance: random.Random = CHANCE
+
+    def __init__(
+        self,
+        db: PathLike | None = None,
+        *,
+        scope: str | None = None,
+        llm: str | Model | None = None,
+        embedder: EmbedderChoice | None = None,
+    ) -> None:
+        settings = Settings.read()
+        scope = settings.scope if scope is None else scope
+        self._scope_was_named = scope is not None
+        scope = DEFAULT_SCOPE if scope is None else check_name(scope, "scope")
+        model = resolve_model(llm, settings)
+        database = open_database(settings.database_location(db), settings)
+        retrievals = Retrievals(database)
+        # Also runs at exit, and once neither this object nor a scope of it is in use.
+        self._close = weakref.finalize(self, _close, database, retrievals)
+        self._owner: Memory | None = None
+        self._read_only = False
+        embedding = Embedding(database, settings.embedder if embedder is None else embedder, settings)
+        self._context = Context(database, embedding, retrievals, model, scope, settings)
+        with database.read(WHOLE_STORE) as transaction:
+            embedding.verify_name(transaction)
+
+    def close(self) -> None:
+        """Close the store. On a memory that `scoped` gave, this does nothing."""
+        if self._owner is None:
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Notes
+
+    def add(
+        self,
+        text: str,
+        *,
+        id: str | None = None,
+        author: str | None = None,
+        time: Time | None = None,
+        thread: str | None = None,
+        tags: Iterable[str] | None = None,
+        keywords: Iterable[str] | None = None,
+        context: str | None = None,
+        category: str | None = None,
+        source: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expires: Time | None = None,
+    ) -> Note:
+        """Store a note, and return once it is durable and searchable. Adding it again returns the stored note.
+
+        Args:
+            id: Adding under an existing id updates that note.
+            author: Who said it.
+            time: When it was said; by default now.
+            thread: The conversation or document that it belongs to.
+            tags: Labels to filter by.
+            keywords: More words to find it by.
+            context: A sentence on what it is about.
+            category: One broad label.
+            source: Where it came from.
+            metadata: A JSON object, which `where` filters by.
+            expires: When it stops being served.
+        """
+        fields = {
+            "text": text, "id": id, "author": author, "time": time, "thread": thread, "tags": tags,
+            "keywords": keywords, "context": context, "category": category, "source": source,
+            "metadata": metadata, "expires": expires,
+        }  # fmt: skip
+        return notes_api.add(self._context, fields)
+
+    def add_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:
+        """Add texts, or mappings of `add`'s arguments. If one is bad, none is stored."""
+        return notes_api.add_many(self._context, items)
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        tags: Iterable[str] | None = None,
+        author: str | None = None,
+        thread: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        where: Mapping[str, Any] | None = None,
+        as_of: Time | None = None,
+    ) -> builtins.list[Hit]:
+        """The best `k` notes among those that pass every filter, best first.
+
+        Args:
+            tags: Only notes with all of these.
+            author: Only this author's.
+            thread: Only this thread's.
+            since: Only notes from this time on.
+            until: Only notes up to this time.
+            where: Only notes whose metadata has these values.
+            as_of: Only what held at this time.
+        """
+        check_count(k, "k")
+        return search(self._context, check_query(query), k, Filters(tags, author, thread, since, until, where, as_of))
+
+    def list(
+        self, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
+    ) -> builtins.list[Note]:
+        """Notes that pass `search`'s filters, the last added first. With `retired`, the retired ones instead."""
+        return notes_api.page(self._context, Filters.named(filters), limit, offset, retired=retired)
+
+    def count(self, *, retired: bool = False, **filters: Any) -> int:
+        """How many notes `list` would give."""
+        return notes_api.count(self._context, Filters.named(filters), retired=retired)
+
+    def link(
+        self, a: str | Note, b: str | Note, kind: str = "related", reason: str = "", strength: float = 1.0
+    ) -> Link:
+        """Link note `a` to note `b`. The kind "supersedes" marks `b` as outdated by `a`.
+
+        Raises:
+            NotFoundError: One of them is not a note of this scope.
+        """
+        return notes_api.link(self._context, a, b, kind, reason, strength)
+
+    # A note or a case, by its id
+
+    def get(self, id: str) -> Note | Case:
+        """The note or case with this id.
+
+        Raises:
+            NotFoundError: This scope has none. So do `update`, `delete` and `history`.
+        """
+        return items.get(self._context, id)
+
+    def update(self, id: str, text: str | None = None, **fields: Any) -> Note | Case:
+        """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one."""
+        fields = fields if text is None else {"text": text, **fields}
+        return items.update(self._context, id, fields)
+
+    def delete(self, id: str) -> None:
+        """Erase a note or a case with its history, its links and what was derived from it. It cannot be undone."""
+        items.delete(self._context, id)
+
+    def history(self, id: str) -> builtins.list[Revision]:
+        """Every revision, oldest first."""
+        return items.revisions(self._context, id)
+
+    def undo(self, revision_id: str) -> Revision:
+        """Reverse a revision, and return the new revision that did so.
+
+        Raises:
+            NotFoundError: This scope has no such revision.
+            ConflictError: A later change stands in the way.
+        """
+        return items.undo(self._context, revision_id)
+
+    # Cases, and learning from them
+
+    def add_case(
+        self,
+        task: str,
+        plan: str | Sequence[str],
+        reward: float,
+        *,
+        lesson: str | None = None,
+        run: str | None = None,
+        reason: str | None = None,
+        notes: Iterable[str] | None = None,
+    ) -> Case:
+        """Store how a plan went. A repeat of a task and plan pools into the stored case.
+
+        Args:
+            plan: A text, or a list of steps.
+            reward: From 0 to 1.
+            lesson: What to do next time.
+            run: The run that it came from.
+            reason: The judge's reason for the reward.
+            notes: The ids of the notes that the plan relied on. If one changes, the case is stale.
+        """
+        given = {"task": task, "plan": plan, "reward": reward, "lesson": lesson, "run": run, "reason": reason}
+        return cases_api.add(self._context, given, notes)
+
+    def cases(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Case]:
+        """The bank, the last added first."""
+        return cases_api.page(self._context, limit, offset)
+
+    def recall(
+        self,
+        task: str,
+        k: int | None = None,
+        *,
+        explore: float = 0.0,
+        budget: int = DEFAULT_BUDGET,
+        log: bool = True,
+        trained: bool = True,
+        same_task: bool = True,
+    ) -> Recall:
+        """Relevant notes and cases, with a prompt that holds them.
+
+        Args:
+            k: The most cases to give; by default 4.
+            explore: The chance that each memory is withheld, so that `impact` can tell what it adds.
+            budget: The most tokens in the prompt.
+            log: If false, as on a read-only memory, nothing is written and the recall takes no feedback.
+            trained: If false, cases are ranked by similarity alone.
+            same_task: If false, cases of this very task are left out, as an evaluation needs.
+        """
+        if self._read_only:  # It can teach nothing, so nothing is withheld from it.
+            explore, log = 0.0, False
+        options = RecallOptions(k, explore, budget, trained=trained, same_task=same_task, log=log, chance=self._chance)
+        return recall(self._context, task, options)
+
+    def feedback(
+        self, recall_id: str, reward: float, plan: str | Sequence[str] | None = None, lesson: str | None = None
+    ) -> Case | None:
+        """Record, once, how a recall's task went. With a plan or a lesson, also store a case and return it.
+
+        Raises:
+            NotFoundError: This scope has no such recall.
+            ConflictError: It already has feedback.
+        """
+        return give_feedback(self._context, recall_id, {"reward": reward, "plan": plan, "lesson": lesson})
+
+    def impact(self) -> Impact:
+        """What memory adds to the reward, overall and one by one. A memory that harms is no longer served."""
+        return measure_impact(self._context)
+
+    def unblock(self, id: str) -> None:
+        """Serve a blocked memory again. Only later outcomes can block it anew."""
+        cases_api.unblock(self._context, id)
+
+    def train(self, *, every: int | None = None) -> TrainReport:
+        """Fit the retriever, and use it if it chooses cases better than the one in use.
+
+        Args:
+            every: Feedback in this scope also retrains after each that many outcomes; 0 stops that.
+        """
+        return cases_api.train(self._context, every)
+
+    def checkpoints(self) -> builtins.list[Checkpoint]:
+        """The trained retrievers, the latest first."""
+        return cases_api.list_checkpoints(self._context)
+
+    def rollback(self, to: str | None = None) -> Checkpoint | None:
+        """Go back to the retriever before the one in use. Returns the one now in use, or None for similarity.
+
+        Args:
+            to: A checkpoint's id, or "similarity".
+        """
+        return cases_api.rollback(self._context, to)
+
+    # An agent's runs
+
+    def add_run(self, run: Run) -> None:
+        """Store a run, as `Agent` does. Its id is that of the recall that it was shown."""
+        runs.save_run(self._context, run)
+
+    def runs(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Run]:
+        """The stored runs, the latest first."""
+        return runs.list_runs(self._context, limit=limit, offset=offset)
+
+    def run(self, id: str) -> Run:
+        """One stored run.
+
+        Raises:
+            NotFoundError: This scope has no such run.
+        """
+        return runs.get_run(self._context, id)
+
+    def rate(self, run_id: str, reward: float, *, lesson: str | None = None, reason: str | None = None) -> Run:
+        """Give a run its reward, from 0 to 1, and store its task and plan as a case.
+
+        Raises:
+            NotFoundError: This scope has no such run.
+            ConflictError: It is already rated.
+        """
+        return runs.rate_run(self._context, run_id, reward, lesson=lesson, reason=reason)
+
+    # Files
+
+    def import_file(
+        self,
+        *paths: PathLike,
+        format: str | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        text_column: str | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> ImportReport:
+        """Import files or folders. Every row is checked before any is stored, and importing again adds nothing.
+
+        Args:
+            format: By default, told from each file's name and content.
+            encoding: The text encoding.
+            date_order: "dmy" or "mdy": how to read a date like 01/02/2024.
+            text_column: The column or key that holds the text.
+            progress: Is told how many items are done, and of how many.
+        """
+        from casenote.files import api as files_api
+
+        options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
+        return files_api.import_files(self._context, paths, progress, scope_was_named=self._scope_was_named, **options)
+
+    def import_bytes(
+        self, content: bytes, *, tabular: bool = False, date_order: str | None = None, text_column: str | None = None
+    ) -> ImportReport:
+        """Import an upload: JSON Lines or JSON, or with `tabular` CSV or TSV.
+
+        Every row goes to this scope, whichever it names, and tokens are left out.
+        """
+        from casenote.files import api as files_api
+
+        options = {"date_order": date_order, "text_column": text_column}
+        return files_api.import_bytes(self._context, content, tabular=tabular, **options)
+
+    def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
+        """Write this scope as JSON Lines to a path or a text stream. Returns the row count.
+
+        Args:
+            all_scopes: Write the whole store, hashed tokens included.
+            format: "jsonl", or the shape of one of Memento's files: "memento-memory", "memento-memo" or
+                "memento-training".
+        """
+        from casenote.files import api as files_api
+
+        return files_api.export(self._context, target, all_scopes=all_scopes, format=format)
+
+    # Upkeep
+
+    @property
+    def model(self) -> Model | None:
+        """The LLM that was named, if any."""
+        return self._context.model
+
+    def enrich(
+        self,
+        *,
+        workers: int | None = None,
+        limit: int | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> EnrichReport:
+        """Have the model describe and link this scope's notes that it has not yet seen. With no model, do nothing.
+
+        A model's failure is reported, not raised, and its note stays queued.
+
+        Args:
+            workers: How many requests run at once.
+            limit: The most notes to take.
+            progress: Is told how many are done, and of how many.
+        """
+        return queue_api.enrich(self._context, workers, limit, progress)
+
+    def enrich_in_background(self, *, workers: int | None = None) -> Worker:
+        """Keep every scope's queue drained, until the result's `stop()` or the end of its `with` block."""
+        return queue_api.start_worker(self._context, workers)
+
+    def queue_status(self) -> QueueStatus:
+        """How enrichment stands in this scope, with its errors and its cost."""
+        return queue_api.status(self._context)
+
+    def tidy(
+        self,
+        apply: bool = False,
+        *,
+        only: Iterable[str] | None = None,
+        reject: Iterable[str] | None = None,
+        unused_days: int = tidying.UNUSED_DAYS,
+    ) -> builtins.list[Proposal]:
+        """Propose merges, summaries (with a model), retirements and compression of cases.
+
+        Args:
+            apply: Also make them. Each can be undone.
+            only: The ids of the proposals to take.
+            reject: The ids of proposals never to make again.
+            unused_days: Retire notes that were not served for this long.
+
+        Raises:
+            NotFoundError: An id is not that of a present proposal.
+        """
+        return tidying.tidy(self._context, apply=apply, only=only, reject=reject, unused_days=unused_days)
+
+    # Scopes, and the whole store
+
+    @property
+    def scope(self) -> str:
+        """Whose memory this is."""
+        return self._context.scope
+
+    def scoped(self, scope: str, *, read_only: bool = False) -> Self:
+        """Another scope on the same store and models. It stays open until the first `Memory` closes.
+
+        Args:
+            read_only: Every write through it, or through a scope of it, raises `ReadOnlyError`.
+        """
+        other: Self = copy.copy(self)
+        other._context = replace(self._context, scope=check_name(scope, "scope"))
+        other._scope_was_named = True
+        other._owner = self._owner or self
+        if read_only:
+            database = cast(Database, ReadOnly(self._context.database))
+            other._context = replace(other._context, database=database, retrievals=Retrievals(database))
+            other._read_only = True
+        return other
+
+    def scopes(self) -> builtins.list[str]:
+        """The names of the store's scopes."""
+        return maintenance.scope_names(self._context)
+
+    def stats(self) -> Stats:
+        """How much this scope holds."""
+        return maintenance.stats(self._context)
+
+    def delete_scope(self) -> None:
+        """Erase everything in this scope except its tokens. It cannot be undone."""
+        maintenance.delete_scope(self._context)
+
+    @property
+    def tokens(self) -> Tokens:
+        """The bearer tokens that a server of this store accepts."""
+        return Tokens(self._context)
+
+    def reembed(
+        self, embedder: EmbedderChoice | None = None, *, progress: Callable[[int], object] | None = None
+    ) -> None:
+        """Rebuild the index of every scope. If this is interrupted, run it again.
+
+        Args:
+            embedder: Another embedder to switch to.
+            progress: Is told how many more items are done.
+        """
+        maintenance.reembed(self._context, embedder, progress)
+
+    def backup(self, path: PathLike) -> None:
+        """Copy one consistent state of the whole store to a new SQLite file, while writers go on."""
+        maintenance.backup(self._context, path)
+
+
+def _close(database: Database, retrievals: Retrievals) -> None:
+    retrievals.save()
+    database.close()

@@ -1,0 +1,93 @@
+"""What `Memory` does with notes: check the caller's arguments, then read or write."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from casenote.context import Context
+from casenote.errors import InputError
+from casenote.limits import MAX_CONTEXT_CHARS, check_name, check_optional, check_page, check_share
+from casenote.notes import history
+from casenote.notes.adding import add_notes
+from casenote.notes.drafts import check_fields, make_draft
+from casenote.notes.editing import Editor, edit
+from casenote.notes.removal import delete_note
+from casenote.records.notes import Link, Note
+from casenote.records.revisions import Revision
+from casenote.store import learning, links, notes
+from casenote.store.filters import Filters
+from casenote.store.revisions import Origin
+
+
+def add(context: Context, fields: Mapping[str, Any]) -> Note:
+    return add_notes(context, [make_draft(fields)])[0]
+
+
+def add_many(context: Context, items: Iterable[str | Mapping[str, Any]]) -> list[Note]:
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
+        raise InputError("add_many takes a list of notes; use add for one")
+    drafts = []
+    for position, item in enumerate(items):
+        try:
+            drafts.append(make_draft(item))
+        except InputError as error:
+            raise InputError(f"item {position}: {error}") from None
+    return add_notes(context, drafts)
+
+
+def get(context: Context, id: str) -> Note:
+    context.retrievals.save(wait=False)
+    with context.read() as transaction:
+        return notes.records(transaction, [notes.get(transaction, id)])[0]
+
+
+def page(context: Context, filters: Filters, limit: int | None, offset: int, *, retired: bool) -> list[Note]:
+    selection = filters.selection(context.scope, retired=retired)
+    limit, offset = check_page(limit, offset)
+    context.retrievals.save(wait=False)
+    with context.read() as transaction:
+        return notes.records(transaction, notes.page(transaction, selection, limit, offset))
+
+
+def count(context: Context, filters: Filters, *, retired: bool) -> int:
+    selection = filters.selection(context.scope, retired=retired)
+    with context.read() as transaction:
+        return notes.count(transaction, selection)
+
+
+def update(context: Context, id: str, fields: Mapping[str, Any]) -> Note:
+    values = check_fields(fields)
+    if "time" in values and values["time"] is None:
+        raise InputError("a note's time can be changed but not cleared")
+    edit(context, lambda editor: editor.revise(id, values, Origin()))
+    return get(context, id)
+
+
+def delete(context: Context, id: str) -> None:
+    def erase(editor: Editor) -> None:
+        delete_note(editor, id)
+        learning.forget_block(editor.transaction, id)
+
+    edit(context, erase)
+
+
+def link(context: Context, a: str | Note, b: str | Note, kind: str, reason: str, strength: float) -> Link:
+    source, target = (check_name(end.id if isinstance(end, Note) else end, "id") for end in (a, b))
+    if source == target:
+        raise InputError("a note cannot be linked to itself")
+    if check_name(kind, "kind") in links.AUTOMATIC_KINDS:
+        raise InputError(f"links of kind {kind!r} are made automatically; choose another, such as 'related'")
+    reason = check_optional(reason, "reason", MAX_CONTEXT_CHARS) or ""
+    made = Link(target, kind, reason, check_share(strength, "strength"))
+
+    def work(editor: Editor) -> None:
+        for end in (source, target):
+            notes.get(editor.transaction, end)
+        editor.set_link(source, target, kind, made, Origin("link"))
+
+    edit(context, work)
+    return made
+
+
+def revisions(context: Context, id: str) -> list[Revision]:
+    with context.read() as transaction:
+        return history.history(transaction, id)

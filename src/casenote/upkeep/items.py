@@ -1,0 +1,52 @@
+"""Work on an id that may be a note's or a case's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from casenote.cases import api as cases_api
+from casenote.cases.editing import edit_cases
+from casenote.cases.history import undo_case
+from casenote.context import Context
+from casenote.errors import NotFoundError
+from casenote.limits import check_name
+from casenote.notes import api as notes_api
+from casenote.notes import history
+from casenote.notes.editing import edit
+from casenote.records.cases import Case
+from casenote.records.notes import Note
+from casenote.records.revisions import Revision
+from casenote.store import cases, notes
+from casenote.store.passages import Corpus
+
+
+def get(context: Context, id: str) -> Note | Case:
+    return cases_api.get(context, id) if _is_case(context, id) else notes_api.get(context, id)
+
+
+def update(context: Context, id: str, fields: Mapping[str, Any]) -> Note | Case:
+    return (cases_api.update if _is_case(context, id) else notes_api.update)(context, id, fields)
+
+
+def delete(context: Context, id: str) -> None:
+    (cases_api.delete if _is_case(context, id) else notes_api.delete)(context, id)
+
+
+def revisions(context: Context, id: str) -> list[Revision]:
+    return (cases_api.revisions if _is_case(context, id) else notes_api.revisions)(context, id)
+
+
+def undo(context: Context, revision_id: str) -> Revision:
+    with context.read() as transaction:
+        corpus = history.find_revision(transaction, check_name(revision_id, "revision_id")).corpus
+    if corpus is Corpus.CASES:
+        return edit_cases(context, lambda e: undo_case(e, history.find_revision(e.transaction, revision_id)))
+    return edit(context, lambda editor: history.undo(editor, revision_id))
+
+
+def _is_case(context: Context, id: str) -> bool:
+    with context.read() as transaction:
+        if notes.seqs_of(transaction, [check_name(id, "id")]):
+            return False
+        if cases.by_id(transaction, [id]):
+            return True
+    raise NotFoundError(f"no note or case has the id {id!r} in scope {context.scope!r}")

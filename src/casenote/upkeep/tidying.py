@@ -1,0 +1,56 @@
+"""Propose the tidying of a scope's notes and cases, and make the steps that were picked."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from casenote.context import Context
+from casenote.errors import ConflictError, InputError, ModelError, NotFoundError
+from casenote.limits import check_count, check_names
+from casenote.llm import UnavailableError
+from casenote.records.upkeep import Proposal
+from casenote.store import upkeep
+from casenote.upkeep import compression, planning
+from casenote.upkeep.proposals import MAX_PROPOSALS, proposal
+
+UNUSED_DAYS = 365
+
+
+def tidy(
+    context: Context, *, apply: bool, only: Iterable[str] | None, reject: Iterable[str] | None, unused_days: int
+) -> list[Proposal]:
+    check_count(unused_days, "unused_days", least=0, most=100_000)
+    picked, rejected = check_names(only, "only"), check_names(reject, "reject")
+    proposals = {step.id: step for step in (*planning.propose(context, unused_days), *_compressions(context))}
+    for proposal_id in (*picked, *rejected):
+        if proposal_id not in proposals:
+            raise NotFoundError(f"no proposal has the id {proposal_id!r} now; run tidy to list them again")
+    if rejected:
+        with context.write() as transaction:
+            for step in map(proposals.pop, rejected):
+                upkeep.reject(transaction, step.kind, step.ids)
+    steps = [step for step in proposals.values() if only is None or step.id in picked]
+    return list(_applied(context, steps)) if apply else steps
+
+
+def _compressions(context: Context) -> Iterator[Proposal]:
+    with context.read() as transaction:
+        rejected = upkeep.rejected(transaction, "compress")
+    for keep, others, reason in compression.propose(context)[:MAX_PROPOSALS]:
+        if ids := [case_id for case_id in others if case_id not in rejected]:
+            yield proposal("compress", ids, keep, reason)
+
+
+def _applied(context: Context, steps: list[Proposal]) -> Iterator[Proposal]:
+    outage = None
+    for step in steps:
+        try:
+            if step.kind == "compress":
+                assert step.keep
+                yield replace(step, revision_id=compression.apply(context, step.keep, step.ids))
+            elif outage and step.kind == "summarize":
+                yield replace(step, error=outage)
+            else:
+                yield planning.apply(context, step)
+        except (ConflictError, InputError, ModelError, NotFoundError) as error:
+            outage = str(error) if isinstance(error, UnavailableError) else outage
+            yield replace(step, error=str(error))

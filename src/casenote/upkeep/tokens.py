@@ -1,0 +1,44 @@
+"""Make, list, check and revoke a store's bearer tokens."""
+
+from casenote.context import Context
+from casenote.limits import check_name, check_optional
+from casenote.records.access import Token
+from casenote.store import tokens
+from casenote.store.database import WHOLE_STORE
+
+
+class Tokens:
+    """The bearer tokens that `casenote serve` accepts for a store. Once one exists, every request needs one."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def create(self, name: str | None = None, *, read_only: bool = False) -> tuple[Token, str]:
+        """Make a token for this scope. Returns its record, and its secret, which cannot be shown again."""
+        name = check_optional(name, "name")
+        with self._context.write() as transaction:
+            return tokens.create(transaction, name, read_only=read_only)
+
+    def list(self) -> list[Token]:
+        """The tokens of every scope, oldest first."""
+        with self._context.database.read(WHOLE_STORE) as transaction:
+            return tokens.of_every_scope(transaction)
+
+    def exist(self) -> bool:
+        """Whether the store has any token."""
+        with self._context.database.read(WHOLE_STORE) as transaction:
+            return tokens.any_exist(transaction)
+
+    def find(self, secret: str) -> Token | None:
+        """The token with this secret, unless it was revoked."""
+        with self._context.database.read(WHOLE_STORE) as transaction:
+            return tokens.find(transaction, secret)
+
+    def revoke(self, id: str) -> Token:
+        """Revoke a token, given its id or its secret. Running servers refuse it at once.
+
+        Raises:
+            NotFoundError: There is no such token.
+        """
+        with self._context.database.write(WHOLE_STORE) as transaction:
+            return tokens.revoke(transaction, check_name(id, "id"))
