@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from casenote.bench.learning import EFFECT, Progress
 from casenote.bench.simulation import TASKS, CachedEmbedder, World
-from casenote.cases.adding import Try
+from casenote.cases.editing import Try, add_tries
 from casenote.embedding.base import Embedder
-from casenote.files.case_rows import CaseLoad, write_cases
 from casenote.memory import Memory
+from casenote.store.cases import CaseFields
 
 _BATCH = 2_000
 
@@ -58,9 +58,6 @@ def _fill(path: Path, embedder: Embedder, cases: int, progress: Progress) -> Non
         memory.rollback(memory.train().checkpoint)  # Only its cost matters here, so it is used whatever its merit.
         for start in range(0, cases, _BATCH):
             numbers = range(start, min(cases, start + _BATCH))
-            rows = (
-                {"task": f"{TASKS[n % len(TASKS)]} #{n}", "plan": f"Check, then act #{n}", "reward": n % 2}
-                for n in numbers
-            )
-            write_cases(memory._context, CaseLoad([Try(row) for row in rows]), lambda done: None)
+            rows = (CaseFields(f"{TASKS[n % len(TASKS)]} #{n}", f"Check, then act #{n}", n % 2) for n in numbers)
+            add_tries(memory._context, [Try(row) for row in rows])
             progress(numbers.stop, cases)

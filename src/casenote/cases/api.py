@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from casenote.cases import checkpoints, impact, reading, training
-from casenote.cases.adding import Try, add_tries, note_versions
-from casenote.cases.editing import CaseEditor, edit_cases
-from casenote.cases.fields import check_fields
+from casenote.cases import impact, reading, retriever, training
+from casenote.cases.editing import add_case
+from casenote.cases.fields import checked_case
 from casenote.cases.history import case_history, delete_case, update_case
 from casenote.context import Context
 from casenote.limits import check_count, check_name, check_names, check_page
@@ -17,13 +16,7 @@ from casenote.store import cases
 
 
 def add(context: Context, given: Mapping[str, Any], relied_on: Iterable[str] | None) -> Case:
-    fields, note_ids = check_fields(given), check_names(relied_on, "notes")
-
-    def work(editor: CaseEditor) -> Case:
-        one = Try({**fields, "notes": note_versions(editor.transaction, note_ids) or None})
-        return reading.records(editor.transaction, add_tries(editor, [one]))[0]
-
-    return edit_cases(context, work)
+    return add_case(context, checked_case(**given), check_names(relied_on, "notes"))
 
 
 def get(context: Context, id: str) -> Case:
@@ -37,7 +30,7 @@ def page(context: Context, limit: int | None, offset: int) -> list[Case]:
 
 
 def update(context: Context, id: str, fields: Mapping[str, Any]) -> Case:
-    edit_cases(context, lambda editor: update_case(editor, id, fields))
+    update_case(context, id, fields)
     return get(context, id)
 
 
@@ -64,9 +57,9 @@ def train(context: Context, every: int | None) -> TrainReport:
 
 def list_checkpoints(context: Context) -> list[Checkpoint]:
     with context.read() as transaction:
-        return checkpoints.listed(transaction)
+        return retriever.listed(transaction)
 
 
 def rollback(context: Context, to: str | None) -> Checkpoint | None:
     with context.write() as transaction:
-        return checkpoints.roll_back(transaction, None if to is None else check_name(to, "checkpoint"))
+        return retriever.roll_back(transaction, None if to is None else check_name(to, "checkpoint"))

@@ -1,122 +1,196 @@
-"""Change cases in one transaction, keeping their history, vectors and passages in step."""
+"""Write cases: first `prepare` their vectors, then commit in one transaction through a `CaseEditor`."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
-from casenote.cases.fields import content_key, task_key
-from casenote.cases.vectors import embed_packed, embedded_texts
+from casenote.cases.fields import Plan, content_key, note_version, pooled, task_key
+from casenote.cases.reading import records
+from casenote.cases.vectors import embed_packed, plan_text, task_text
 from casenote.context import Context
+from casenote.errors import ConflictError
+from casenote.records.cases import Case
 from casenote.search.indexing import Document, build_passages
-from casenote.store import cases, passages, revisions
-from casenote.store.cases import StoredCase
+from casenote.store import cases, notes, passages, revisions
+from casenote.store.cases import CaseFields, Outcome, StoredCase
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
+from casenote.store.values import from_micros, new_id, to_json, to_micros
 from casenote.times import now
-
-T = TypeVar("T")
-_Texts = tuple[str, str]
 
 _REINDEXED_AT_ONCE = 200
 
 
 @dataclass(frozen=True, slots=True)
-class _Embedded:
-    passage: Passage
-    vectors: bytes
+class Try:
+    """One use of a plan. A try whose `id` is already stored is not counted again."""
+
+    fields: CaseFields
+    id: str = field(default_factory=new_id)
 
 
-class _NeedsVectors(Exception):
-    def __init__(self, wanted: list[_Texts]) -> None:
-        self.wanted = wanted
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """By the text that was embedded."""
+
+    tasks: Mapping[str, Passage]
+    plans: Mapping[str, bytes]
 
 
-def edit_cases(context: Context, work: Callable[["CaseEditor"], T]) -> T:
-    """Run `work` in a write transaction. If it needs new vectors, it is rolled back and run again with them."""
-    embedded: dict[_Texts, _Embedded] = {}
-    while True:
-        try:
-            with context.write() as transaction:
-                return work(CaseEditor(context, transaction, embedded))
-        except _NeedsVectors as need:
-            embedded.update(_embed(context, need.wanted))
+def prepare(context: Context, tasks: Iterable[str], plans: Iterable[Plan]) -> Prepared:
+    """Calls the embedder, so no transaction may be open."""
+    texts, time = list(dict.fromkeys(map(task_text, tasks))), now()
+    built = build_passages(context, [Document(text, time) for text in texts]) if texts else []
+    # A task is found by its opening, as that is all that an embedder reads of the task being recalled for.
+    openings = {text: replace(own[0], words=b"") for text, own in zip(texts, built, strict=True)}
+    return Prepared(openings, embed_packed(context, list(map(plan_text, plans))))
+
+
+def prepare_cases(context: Context, wanted: Sequence[CaseFields]) -> Prepared:
+    return prepare(context, (fields.task for fields in wanted), (fields.plan for fields in wanted))
+
+
+@contextmanager
+def editing(context: Context, prepared: Prepared | None = None) -> Iterator["CaseEditor"]:
+    """A write transaction. `prepared` must hold every task and plan that it stores or changes."""
+    prepared = prepared or Prepared({}, {})
+    with context.write() as transaction:
+        if prepared.tasks or prepared.plans:
+            context.embedding.verify(transaction, claim=True)
+        yield CaseEditor(transaction, prepared)
 
 
 class CaseEditor:
-    def __init__(self, context: Context, transaction: Transaction, embedded: Mapping[_Texts, _Embedded]) -> None:
-        self.transaction = transaction
-        self._context = context
-        self._embedded = embedded
+    """Keeps cases' history, vectors and passages in step."""
 
-    def require(self, all_fields: Iterable[Mapping[str, Any]]) -> list[_Embedded]:
-        """Ask at once for the vectors of many cases, so that the work is repeated only once."""
-        texts = [embedded_texts(fields) for fields in all_fields]
-        if wanted := [pair for pair in dict.fromkeys(texts) if pair not in self._embedded]:
-            raise _NeedsVectors(wanted)
-        if texts:
-            self._context.embedding.verify(self.transaction, claim=True)
-        return [self._embedded[pair] for pair in texts]
+    def __init__(self, transaction: Transaction, prepared: Prepared) -> None:
+        self.transaction = transaction
+        self._prepared = prepared
+
+    def add(self, tries: Sequence[Try]) -> list[StoredCase]:
+        """The case of each try that was new. The first of a task and plan makes a case, and later ones pool into it."""
+        known = cases.cases_of_outcomes(self.transaction, [one.id for one in tries])
+        # Each gets its own microsecond, which keeps a file's order.
+        return [self._add(one, time) for time, one in enumerate(tries, to_micros(now())) if one.id not in known]
 
     def insert(self, case: StoredCase) -> None:
-        case.fields = {name: value for name, value in case.fields.items() if value is not None}
         indexed = self._derive(case)
         case.seq = self.transaction.tick()
         cases.insert(self.transaction, case)
         passages.add(self.transaction, Corpus.CASES, {case.seq: indexed})
 
-    def revise(self, case: StoredCase, values: Mapping[str, Any], origin: Origin) -> StoredRevision | None:
-        """Set fields, None to clear one, and record the change if there was one."""
-        changes = {name: [case.fields.get(name), new] for name, new in values.items() if case.fields.get(name) != new}
+    def revise(self, case: StoredCase, fields: CaseFields, origin: Origin) -> StoredRevision | None:
+        """Give the case these fields, and record the change if there was one."""
+        before = case.fields.plain()
+        changes = {name: [before[name], new] for name, new in fields.plain().items() if before[name] != new}
         if not changes:
             return None
-        case.fields = {name: value for name, value in {**case.fields, **values}.items() if value is not None}
-        if changes.keys() & {"task", "plan"}:
+        case.fields = fields
+        if reworded := changes.keys() & {"task", "plan"}:
             cases.forget_wordings(self.transaction, case.id)
+        if reworded or ("merged_into" in changes and not fields.merged_into):
             self.reindex(case)
-        elif "merged_into" not in changes:
-            cases.update(self.transaction, case)
-        elif "merged_into" in case.fields:
-            cases.update(self.transaction, case)
-            passages.replace(self.transaction, Corpus.CASES, {case.seq: []})
         else:
-            self.reindex(case)
+            cases.update(self.transaction, case)
+            if "merged_into" in changes:
+                passages.replace(self.transaction, Corpus.CASES, {case.seq: []})
         return revisions.add(self.transaction, Corpus.CASES, case.id, changes, origin)
 
     def reindex(self, case: StoredCase) -> None:
         passages.replace(self.transaction, Corpus.CASES, {case.seq: self._derive(case)})
         cases.update(self.transaction, case)
 
+    def _add(self, one: Try, time: int) -> StoredCase:
+        tried = from_micros(time).isoformat(timespec="microseconds")
+        fields = replace(one.fields, outcomes=1, last_reward=one.fields.reward, last_tried=tried)
+        key = content_key(fields.task, fields.plan)
+        if case := cases.with_content(self.transaction, key):
+            case = self._keeper(case)
+            old = case.fields
+            renewed = replace(
+                pooled(old, fields),
+                lesson=fields.lesson or old.lesson,
+                run=fields.run or old.run,
+                reason=fields.reason or old.reason,
+                notes=fields.notes or old.notes,
+            )
+            self.revise(case, renewed, Origin("outcome"))
+        else:
+            case = StoredCase(0, new_id(), time, fields)
+            self.insert(case)
+        wording = [fields.task, fields.plan]
+        # A merged case's wording must go when that case is deleted, so it is not copied to its keeper.
+        as_stored = key != case.content_key or wording == [case.fields.task, case.fields.plan]
+        outcome = Outcome(one.id, case.id, time, fields.reward, None if as_stored else to_json(wording))
+        cases.add_outcome(self.transaction, outcome)
+        return case
+
+    def _keeper(self, case: StoredCase) -> StoredCase:
+        """The case that this one was merged into, if any. An edited export can hold a broken chain."""
+        seen = {case.id}
+        while (keeper := case.fields.merged_into) and keeper not in seen:
+            seen.add(keeper)
+            case = cases.by_id(self.transaction, [keeper]).get(keeper, case)
+        return case
+
     def _derive(self, case: StoredCase) -> list[Passage]:
         """Set the case's keys and vectors, and return what to index of it."""
-        [embedded] = self.require([case.fields])
-        case.task_key = task_key(case.fields["task"])
-        case.content_key = content_key(case.fields["task"], case.fields["plan"])
-        case.vectors = embedded.vectors
-        return [] if "merged_into" in case.fields else [embedded.passage]
+        fields = case.fields
+        passage, plan = (
+            self._prepared.tasks.get(task_text(fields.task)),
+            self._prepared.plans.get(plan_text(fields.plan)),
+        )
+        if passage is None or plan is None:
+            raise ConflictError(f"case {case.id} was changed meanwhile; try again")
+        case.task_key = task_key(fields.task)
+        case.content_key = content_key(fields.task, fields.plan)
+        case.vectors = passage.vector.tobytes() + plan
+        return [] if fields.merged_into else [passage]
+
+
+def add_case(context: Context, fields: CaseFields, note_ids: Sequence[str] = ()) -> Case:
+    """Store one try, which relied on these notes."""
+    with editing(context, prepare_cases(context, [fields])) as editor:
+        versions = {note_id: note_version(notes.get(editor.transaction, note_id).text) for note_id in note_ids}
+        return records(editor.transaction, editor.add([Try(replace(fields, notes=versions or None))]))[0]
+
+
+def add_tries(context: Context, tries: Sequence[Try]) -> None:
+    """Store those of the tries that are new."""
+    with context.read() as transaction:
+        known = cases.cases_of_outcomes(transaction, [one.id for one in tries])
+    if new := [one for one in tries if one.id not in known]:
+        with editing(context, prepare_cases(context, [one.fields for one in new])) as editor:
+            editor.add(new)
+
+
+def restore_cases(context: Context, exported: Sequence[StoredCase]) -> None:
+    """Store cases with the ids and counts that an export gives them."""
+    latest = {case.id: case for case in exported}
+    with context.read() as transaction:
+        stored = cases.by_id(transaction, list(latest))
+    changed = [case for case in latest.values() if case.id not in stored or stored[case.id].fields != case.fields]
+    with editing(context, prepare_cases(context, [case.fields for case in changed])) as editor:
+        stored = cases.by_id(editor.transaction, [case.id for case in changed])
+        for case in changed:
+            if case.id in stored:
+                editor.revise(stored[case.id], case.fields, Origin("import", reason="restored from an export"))
+            else:
+                editor.insert(case)
 
 
 def reindex_cases(context: Context, progress: Callable[[int], object]) -> None:
     seq = 0
-
-    def next_batch(editor: CaseEditor) -> list[StoredCase]:
-        batch = cases.after(editor.transaction, seq, _REINDEXED_AT_ONCE)
-        editor.require(case.fields for case in batch)
-        for case in batch:
-            editor.reindex(case)
-        return batch
-
-    while done := edit_cases(context, next_batch):
-        seq = done[-1].seq
-        progress(len(done))
-
-
-def _embed(context: Context, wanted: list[_Texts]) -> dict[_Texts, _Embedded]:
-    time = now()
-    built = build_passages(context, [Document(task, time) for task, _ in wanted])
-    plans = embed_packed(context, [plan for _, plan in wanted])
-    # A task is found by its opening, as that is all that an embedder reads of the task being recalled for.
-    return {
-        pair: _Embedded(replace(own[0], words=b""), own[0].vector.tobytes() + plans[pair[1]])
-        for pair, own in zip(wanted, built, strict=True)
-    }
+    while True:
+        with context.read() as transaction:
+            batch = {case.seq: case.fields for case in cases.after(transaction, seq, _REINDEXED_AT_ONCE)}
+        if not batch:
+            return
+        with editing(context, prepare_cases(context, list(batch.values()))) as editor:
+            for case in cases.by_seq(editor.transaction, list(batch)):
+                # One that was reworded meanwhile has been indexed by that write.
+                if (case.fields.task, case.fields.plan) == (batch[case.seq].task, batch[case.seq].plan):
+                    editor.reindex(case)
+        seq = max(batch)
+        progress(len(batch))

@@ -4,8 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from casenote.cases.adding import Try, add_tries
-from casenote.cases.editing import CaseEditor, edit_cases
+from casenote.cases.editing import Try, editing, prepare_cases
 from casenote.cases.fields import check_fields
 from casenote.cases.impact import review
 from casenote.cases.reading import get_case
@@ -15,6 +14,7 @@ from casenote.errors import CasenoteError, ConflictError
 from casenote.limits import check_name
 from casenote.records.cases import Case
 from casenote.store import cases, learning, recalls
+from casenote.store.cases import CaseFields
 from casenote.store.database import Transaction
 from casenote.store.values import to_micros
 from casenote.times import now
@@ -34,25 +34,28 @@ def give_feedback(
     check_name(recall_id, "recall_id")
     values = check_fields({name: value for name, value in fields.items() if value is not None or name == "reward"})
 
-    def work(editor: CaseEditor) -> tuple[Case | None, bool, bool]:
+    tried: list[CaseFields] = []
+    if values.get("plan") or values.get("lesson"):
+        with context.read() as transaction:
+            logged = recalls.get(transaction, recall_id)
+        if logged.task and not logged.judged:
+            tried = [CaseFields(logged.task, **{"plan": [], **values}, notes=logged.served.versions or None)]
+    review_due = training_due = False
+    with editing(context, prepare_cases(context, tried)) as editor:
         transaction = editor.transaction
-        logged, due = recalls.get(transaction, recall_id), (False, False)
+        logged = recalls.get(transaction, recall_id)
         if logged.judged and not repeat_ok:
             raise ConflictError(f"recall {recall_id} already has its feedback (reward {logged.reward:g})")
         if not logged.judged:
-            if values.get("plan") or values.get("lesson"):
-                if not logged.task:
-                    raise ConflictError(
-                        f"the task of recall {recall_id} was erased with its case; give a reward alone, or recall again"
-                    )
-                case = {"task": logged.task, "plan": [], **values, "notes": logged.served.versions or None}
-                add_tries(editor, [Try(case, recall_id)])
+            if (values.get("plan") or values.get("lesson")) and not logged.task:
+                raise ConflictError(
+                    f"the task of recall {recall_id} was erased with its case; give a reward alone, or recall again"
+                )
+            editor.add([Try(fields, recall_id) for fields in tried])
             recalls.judge(transaction, recall_id, values["reward"], to_micros(now()))
-            due = _count_outcome(transaction, explored=logged.explore > 0)
+            review_due, training_due = _count_outcome(transaction, explored=logged.explore > 0)
         case_id = cases.cases_of_outcomes(transaction, [recall_id]).get(recall_id)
-        return get_case(transaction, case_id) if case_id else None, *due
-
-    case, review_due, training_due = edit_cases(context, work)
+        case = get_case(transaction, case_id) if case_id else None
     try:
         if review_due:
             review(context)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from casenote.errors import InputError
@@ -15,6 +16,7 @@ from casenote.limits import (
     check_text,
 )
 from casenote.records.cases import SUCCESS
+from casenote.store.cases import CaseFields
 from casenote.store.values import digest
 
 MAX_PLAN_CHARS = 100_000
@@ -61,6 +63,11 @@ def check_fields(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _CHECKS[name](value) for name, value in values.items()}
 
 
+def checked_case(**values: Any) -> CaseFields:
+    """One try, from what a caller gave."""
+    return CaseFields(**check_fields(values))
+
+
 def steps_of(plan: Plan) -> tuple[str, ...]:
     """Text is one step, unless it is the JSON that Memento's planner writes."""
     if not isinstance(plan, str):
@@ -86,19 +93,15 @@ def note_version(text: str) -> int:
     return digest(text) & 0xFFFFFF
 
 
-def worked(fields: Mapping[str, Any]) -> bool:
+def worked(fields: CaseFields) -> bool:
     """The last try succeeded, or most did."""
-    return bool(fields["last_reward"] >= SUCCESS or fields["reward"] > SUCCESS)
+    return fields.last_reward >= SUCCESS or fields.reward > SUCCESS
 
 
-def pooled(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that count two sets of tries as one."""
-    count = earlier["outcomes"] + later["outcomes"]
-    total = earlier["reward"] * earlier["outcomes"] + later["reward"] * later["outcomes"]
-    last = max(later, earlier, key=lambda fields: fields["last_tried"])
-    return {
-        "reward": round(total / count, 12),
-        "outcomes": count,
-        "last_reward": last["last_reward"],
-        "last_tried": last["last_tried"],
-    }
+def pooled(earlier: CaseFields, later: CaseFields) -> CaseFields:
+    """The earlier fields, counting both sets of tries."""
+    count = earlier.outcomes + later.outcomes
+    total = earlier.reward * earlier.outcomes + later.reward * later.outcomes
+    last = max(later, earlier, key=lambda fields: fields.last_tried)
+    reward = round(total / count, 12)
+    return replace(earlier, reward=reward, outcomes=count, last_reward=last.last_reward, last_tried=last.last_tried)

@@ -1,25 +1,31 @@
 """A case's history: changing it, undoing a change, and deleting it whole."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from casenote.cases.editing import CaseEditor
+from casenote.cases.editing import CaseEditor, editing, prepare_cases
 from casenote.cases.fields import check_fields, content_key, task_key
+from casenote.context import Context
 from casenote.errors import ConflictError
 from casenote.records.revisions import Revision
 from casenote.store import cases, learning, passages, recalls, revisions, runs
-from casenote.store.cases import StoredCase
+from casenote.store.cases import CaseFields, StoredCase
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import from_micros, new_id
 
 
-def update_case(editor: CaseEditor, case_id: str, fields: Mapping[str, Any]) -> None:
-    values = check_fields(fields)
+def update_case(context: Context, case_id: str, given: Mapping[str, Any]) -> None:
+    values = check_fields(given)
     if "reward" in values:
         values["last_reward"] = values["reward"]
-    editor.revise(cases.get(editor.transaction, case_id), values, Origin())
+    with context.read() as transaction:
+        wanted = replace(cases.get(transaction, case_id).fields, **values)
+    with editing(context, prepare_cases(context, [wanted] if values.keys() & {"task", "plan"} else [])) as editor:
+        case = cases.get(editor.transaction, case_id)
+        editor.revise(case, replace(case.fields, **values), Origin())
 
 
 def case_history(transaction: Transaction, case_id: str) -> list[Revision]:
@@ -27,24 +33,38 @@ def case_history(transaction: Transaction, case_id: str) -> list[Revision]:
     case = cases.get(transaction, case_id)
     later = revisions.of_item(transaction, Corpus.CASES, case.id)
     *_, first = _versions(case, later)
-    changes = {name: (None, value) for name, value in first.items() if value is not None}
+    changes = {name: (None, value) for name, value in first.plain().items() if value is not None}
     added = Revision(f"add:{case.id}", case.id, "add", from_micros(case.created), changes)
     return [added, *(revision.record() for revision in later)]
 
 
-def undo_case(editor: CaseEditor, wanted: StoredRevision) -> Revision:
+def undo_case(context: Context, wanted: StoredRevision) -> Revision:
     """Undo a revision and the rest of its batch."""
+    with context.read() as transaction:
+        restored = [
+            _before(cases.get(transaction, revision.item_id).fields, revision)
+            for revision in revisions.of_batch(transaction, wanted.batch)
+            if revision.changes.keys() & {"task", "plan", "merged_into"}
+        ]
+    with editing(context, prepare_cases(context, restored)) as editor:
+        return _undo(editor, wanted)
+
+
+def _undo(editor: CaseEditor, wanted: StoredRevision) -> Revision:
     transaction = editor.transaction
     origin = Origin("undo", reason=f"undoes {wanted.id}", batch=new_id())
     reversals = {}
     for revision in revisions.of_batch(transaction, wanted.batch)[::-1]:
+        if revision.id == wanted.id and revision.undone:
+            raise ConflictError(f"revision {wanted.id} is already undone")
         case = cases.get(transaction, revision.item_id)
-        if changed := [name for name, (_, after) in revision.changes.items() if case.fields.get(name) != after]:
+        current = case.fields.plain()
+        if changed := [name for name, (_, after) in revision.changes.items() if current.get(name) != after]:
             raise ConflictError(
                 f"the {changed[0]} of case {case.id!r} has changed since revision {revision.id}; "
                 "undo the later revision first"
             )
-        reversals[revision.id] = editor.revise(case, _before(revision), origin)
+        reversals[revision.id] = editor.revise(case, _before(case.fields, revision), origin)
         revision.undone = True
         revisions.update(transaction, revision)
     if reversal := reversals[wanted.id]:
@@ -54,7 +74,7 @@ def undo_case(editor: CaseEditor, wanted: StoredRevision) -> Revision:
 
 def delete_case(transaction: Transaction, case: StoredCase) -> None:
     """Also deletes the cases that were merged into it, which say the same."""
-    doomed, versions = [case], list[dict[str, Any]]()
+    doomed, versions = [case], list[CaseFields]()
     for one in doomed:
         cases.delete(transaction, one)
         doomed += cases.merged_into(transaction, one.id)
@@ -65,20 +85,21 @@ def delete_case(transaction: Transaction, case: StoredCase) -> None:
         learning.forget_block(transaction, one.id)
     passages.replace(transaction, Corpus.CASES, {one.seq: [] for one in doomed})
     # A task that another case still has is that case's text too.
-    tasks = {task_key(version["task"]) for version in versions}
+    tasks = {task_key(version.task) for version in versions}
     unused = [key for key in tasks if not cases.seqs_with_task(transaction, key, 1)]
     runs.forget(transaction, [one.id for one in doomed], unused)
-    recalls.forget(transaction, unused, list({content_key(version["task"], version["plan"]) for version in versions}))
+    recalls.forget(transaction, unused, list({content_key(version.task, version.plan) for version in versions}))
 
 
-def _before(revision: StoredRevision) -> dict[str, Any]:
-    return {name: before for name, (before, _) in revision.changes.items()}
+def _before(fields: CaseFields, revision: StoredRevision) -> CaseFields:
+    known = fields.plain().keys()  # An imported revision may name anything.
+    return replace(fields, **{name: before for name, (before, _) in revision.changes.items() if name in known})
 
 
-def _versions(case: StoredCase, own: list[StoredRevision]) -> Iterator[dict[str, Any]]:
+def _versions(case: StoredCase, own: list[StoredRevision]) -> Iterator[CaseFields]:
     """The fields as they are, and as they were before each revision."""
     fields = case.fields
     yield fields
     for revision in reversed(own):
-        fields = fields | _before(revision)
+        fields = _before(fields, revision)
         yield fields

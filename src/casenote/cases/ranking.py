@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casenote.cases.checkpoints import in_use
 from casenote.cases.fields import task_key, worked
 from casenote.cases.reading import stale_among
+from casenote.cases.retriever import in_use
 from casenote.cases.vectors import features_of
 from casenote.context import Context
 from casenote.search.terms import as_array, text_terms
@@ -55,7 +55,7 @@ def rank_cases(context: Context, task: str, vector: Floats, k: int, *, trained: 
         for case, score in zip(found, scores.tolist(), strict=True)
     }
     _put_failures_after_later_successes(found, adjusted)
-    found.sort(key=lambda case: (adjusted[case.id], case.fields["reward"], case.fields["last_tried"]), reverse=True)
+    found.sort(key=lambda case: (adjusted[case.id], case.fields.reward, case.fields.last_tried), reverse=True)
     return Ranking(found, stale, checkpoint.id if checkpoint else None)
 
 
@@ -74,12 +74,12 @@ def _candidates(transaction: Transaction, index: Index, task: str, vector: Float
         if count > 1:
             latest = set(cases.seqs_with_task(transaction, key, _SAME_TASK)) - {case.seq for case in found}
             found += cases.by_seq(transaction, list(latest))
-    return [case for case in found if "merged_into" not in case.fields]
+    return [case for case in found if not case.fields.merged_into]
 
 
 def _put_failures_after_later_successes(found: list[StoredCase], scores: dict[str, float]) -> None:
     best_later: dict[int, float] = {}
-    for case in sorted(found, key=lambda case: case.fields["last_tried"], reverse=True):
+    for case in sorted(found, key=lambda case: case.fields.last_tried, reverse=True):
         if worked(case.fields):
             best_later[case.task_key] = max(scores[case.id], best_later.get(case.task_key, -np.inf))
         elif case.task_key in best_later:

@@ -24,27 +24,27 @@ def record(case: StoredCase, *, stale: bool, blocked: bool) -> Case:
     fields = case.fields
     return Case(
         id=case.id,
-        task=fields["task"],
-        plan=steps_of(fields["plan"]),
-        reward=fields["reward"],
-        lesson=fields.get("lesson"),
-        outcomes=fields["outcomes"],
+        task=fields.task,
+        plan=steps_of(fields.plan),
+        reward=fields.reward,
+        lesson=fields.lesson,
+        outcomes=fields.outcomes,
         worked=worked(fields),
-        run=fields.get("run"),
-        reason=fields.get("reason"),
-        notes=tuple(fields.get("notes", ())),
+        run=fields.run,
+        reason=fields.reason,
+        notes=tuple(fields.notes or ()),
         stale=stale,
         blocked=blocked,
-        merged_into=fields.get("merged_into"),
+        merged_into=fields.merged_into,
         created=from_micros(case.created),
     )
 
 
 def stale_among(transaction: Transaction, stored: Sequence[StoredCase]) -> set[str]:
     """The ids of cases that relied on a note which has since been corrected, superseded or deleted."""
-    relied_on = list({note_id for case in stored for note_id in case.fields.get("notes", ())})
+    relied_on = list({note_id for case in stored for note_id in case.fields.notes or ()})
     if not relied_on:
         return set()
     found = notes.records(transaction, list(notes.by_id(transaction, relied_on).values()))
     current = {note.id: note_version(note.text) for note in found if not note.superseded_by}
-    return {case.id for case in stored if not case.fields.get("notes", {}).items() <= current.items()}
+    return {case.id for case in stored if not (case.fields.notes or {}).items() <= current.items()}

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from casenote.cases.adding import Try, add_tries
-from casenote.cases.editing import edit_cases
+from casenote.cases.editing import Try, add_tries
 from casenote.cases.feedback import give_feedback
 from casenote.cases.fields import check_fields, task_key
 from casenote.context import Context
@@ -47,7 +46,7 @@ def rate_run(
     with suppress(NotFoundError):  # Its recall was pruned, or never logged.
         case = give_feedback(context, run.id, fields, repeat_ok=True)
     if case is None and (run.plan or fields["lesson"]):
-        edit_cases(context, lambda editor: add_tries(editor, [Try({"task": run.task, **fields}, run.id)]))
+        add_tries(context, [Try(cases.CaseFields(run.task, **fields), run.id)])
     with context.write() as transaction:
         run = replace(runs.get(transaction, run.id), reward=fields["reward"], reason=fields["reason"])
         runs.update(transaction, run)

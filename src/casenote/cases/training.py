@@ -1,18 +1,22 @@
-"""Train a retriever, and promote it if it chooses cases better than the one in use."""
+"""Fit a retriever, and promote it if it chooses cases better than the one in use on held-out queries."""
 
-from dataclasses import replace
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from casenote.cases import checkpoints
-from casenote.cases.checkpoints import InUse
-from casenote.cases.fitting import Design
-from casenote.cases.trials import Trials, gather
-from casenote.cases.validation import accuracy_and_f1, auc, by_similarity, choice_gains, z_score
+from casenote.cases import retriever
+from casenote.cases.estimation import Numbers
+from casenote.cases.retriever import InUse, Scorer, cosines
+from casenote.cases.trials import Trial, Trials, gather
 from casenote.context import Context
 from casenote.records.cases import SUCCESS
 from casenote.records.learning import Checkpoint, TrainReport
 from casenote.store import learning
+from casenote.store.index import Floats
 from casenote.store.values import from_micros, new_id
 from casenote.times import now
 
@@ -20,6 +24,12 @@ _FOLDS = 5
 _MIN_ROWS = 20
 # Two standard errors, times the square root of 2 because the folds train on each other's rows.
 _PROMOTION_Z = 2.8
+_QUERY_RANK = 32
+_CASE_RANK = 160
+_DIFFICULTY_RIDGE = 4.0
+_LIFT_RIDGE = 4.0
+_MAX_STEPS = 60
+Ranker = Callable[[Floats, Floats], Floats]
 
 
 def train(context: Context, seed: int = 0) -> TrainReport:
@@ -31,7 +41,7 @@ def train(context: Context, seed: int = 0) -> TrainReport:
         needed = f"{_MIN_ROWS} rows from {_FOLDS} different tasks"
         return replace(report, reason=f"too little feedback: training needs {needed}; a row is a case that was shown")
     with context.read() as transaction:
-        current = checkpoints.in_use(context, transaction)
+        current = retriever.in_use(context, transaction)
     design = Design(data)
     scores, gains = _cross_validate(data, design, current, seed)
     z, rival = z_score(gains), f"checkpoint {current.id}" if current else "similarity"
@@ -50,11 +60,11 @@ def train(context: Context, seed: int = 0) -> TrainReport:
     until = from_micros(max(trial.time for trial in data.trials))
     with context.write() as transaction:
         context.embedding.verify(transaction)
-        latest = checkpoints.in_use(context, transaction)
+        latest = retriever.in_use(context, transaction)
         if promoted and (latest and latest.id) != (current and current.id):
             report = replace(report, promoted=False, reason="the retriever in use changed meanwhile; train again")
         checkpoint = Checkpoint(checkpoint_id, now(), context.embedding.embedder.name, until, report.promoted, report)
-        checkpoints.save(transaction, checkpoint, scorer)
+        retriever.save(transaction, checkpoint, scorer)
     return report
 
 
@@ -65,7 +75,7 @@ def train_every(context: Context, outcomes: int) -> None:
 
 
 def _cross_validate(
-    data: Trials, design: Design, current: InUse | None, seed: int
+    data: Trials, design: "Design", current: InUse | None, seed: int
 ) -> tuple[dict[str, float], list[float]]:
     """Score every trial with a model that saw none of its query's rows."""
     used, positions = np.unique(design.query_of, return_inverse=True)
@@ -95,3 +105,145 @@ def _cross_validate(
             scores[f"{name}auc"] = auc((similarity if name == "baseline_" else values)[judged], labels)
             scores[f"{name}accuracy"], scores[f"{name}f1"] = accuracy_and_f1(values[judged] >= SUCCESS, labels)
     return scores, gains
+
+
+@dataclass(frozen=True, slots=True)
+class Difficulty:
+    """The query-only model."""
+
+    weights: Floats
+    offset: float
+
+    def rewards(self, queries: Floats) -> Floats:
+        return queries @ self.weights + np.float32(self.offset)
+
+
+class Design:
+    """The trials as arrays. Its bases come from the vectors alone, so folds can share them."""
+
+    def __init__(self, data: Trials) -> None:
+        self.query_of = np.array([trial.query for trial in data.trials])
+        self.rewards = np.array([trial.reward for trial in data.trials], np.float32)
+        self.queries = data.queries[self.query_of]
+        # The model is linear in the case, so a trial's cases can be summed into one.
+        self.exposures = np.zeros((len(data.trials), data.cases.shape[1]), np.float32)
+        self._weights = np.ones(len(data.trials), np.float32)
+        repeats = np.bincount(self.query_of)
+        for position, trial in enumerate(data.trials):
+            amounts = trial.draws or dict.fromkeys(trial.shown, 1 / len(trial.shown))
+            self.exposures[position] = np.array(list(amounts.values()), np.float32) @ data.cases[list(amounts)]
+            if not trial.draws:  # Such rows of one query tend to repeat one outcome.
+                self._weights[position] = repeats[trial.query] ** -0.5
+        self._all_queries = data.queries
+        self._centre = data.queries.mean(axis=0)
+        self._query_basis = _basis(data.queries - self._centre, _QUERY_RANK)
+        self._case_basis = _basis(data.cases, _CASE_RANK)
+        self._left = np.column_stack([(self.queries - self._centre) @ self._query_basis, np.ones_like(self.rewards)])
+        self._right = self.exposures @ self._case_basis
+        self._cosines = cosines(self.queries, self.exposures)
+
+    def fit(self, rows: NDArray[np.bool_]) -> tuple[Difficulty, Scorer]:
+        difficulty = self._fit_difficulty(rows)
+        surprise = self.rewards[rows] - difficulty.rewards(self.queries[rows])
+        left, right, close, weights = self._left[rows], self._right[rows], self._cosines[rows], self._weights[rows]
+        shape = (left.shape[1], right.shape[1])
+
+        def predict(flat: Floats) -> Floats:
+            predicted: Floats = ((left @ flat[2:].reshape(shape)) * right).sum(axis=1) + close @ flat[:2]
+            return predicted
+
+        def gradient(errors: Floats) -> Floats:
+            weighted = errors * weights
+            return np.concatenate([weighted @ close, ((left * weighted[:, None]).T @ right).ravel()])
+
+        flat = _solve(lambda flat: gradient(predict(flat)) + np.float32(_LIFT_RIDGE) * flat, gradient(surprise))
+        query_map = np.column_stack([self._query_basis, np.zeros_like(self._centre)])
+        offset = np.append(-self._centre @ self._query_basis, np.float32(1))
+        return difficulty, Scorer(query_map, offset, self._case_basis @ flat[2:].reshape(shape).T, flat[:2])
+
+    def _fit_difficulty(self, rows: NDArray[np.bool_]) -> Difficulty:
+        """Ridge regression on each query's mean reward."""
+        used, positions = np.unique(self.query_of[rows], return_inverse=True)
+        means = np.bincount(positions, self.rewards[rows]) / np.bincount(positions)
+        centre = self._all_queries[used].mean(axis=0)
+        centred = self._all_queries[used] - centre
+        gram = centred.T @ centred + _DIFFICULTY_RIDGE * np.eye(len(centre))
+        weights = np.linalg.solve(gram, centred.T @ (means - means.mean())).astype(np.float32)
+        return Difficulty(weights, float(means.mean() - centre @ weights))
+
+
+def _basis(rows: Floats, rank: int) -> Floats:
+    """The directions in which the rows vary most."""
+    if len(rows) < rows.shape[1]:
+        return np.ascontiguousarray(np.linalg.svd(rows, full_matrices=False)[2][:rank].T, np.float32)
+    return np.ascontiguousarray(np.linalg.eigh(rows.T @ rows)[1][:, -rank:], np.float32)
+
+
+def _solve(apply: Callable[[Floats], Floats], target: Floats) -> Floats:
+    """Conjugate gradients: the x for which apply(x) is `target`."""
+    solution, residual, direction = np.zeros_like(target), target.copy(), target.copy()
+    size = first = residual @ residual
+    for _ in range(_MAX_STEPS):
+        if size <= first * 1e-7:
+            break
+        applied = apply(direction)
+        step = size / (direction @ applied)
+        solution += step * direction
+        residual -= step * applied
+        size, previous = residual @ residual, size
+        direction *= size / previous
+        direction += residual
+    return solution
+
+
+def by_similarity(query: Floats, cases: Floats) -> Floats:
+    return cases[:, : len(query)] @ query
+
+
+def auc(scores: Numbers, labels: NDArray[np.bool_]) -> float:
+    """The chance that a success scores above a failure."""
+    return float(_ranks(scores)[labels].mean() - (labels.sum() - 1) / 2) / int((~labels).sum())
+
+
+def accuracy_and_f1(predicted: NDArray[np.bool_], labels: NDArray[np.bool_]) -> tuple[float, float]:
+    return float((predicted == labels).mean()), float(2 * (predicted & labels).sum() / (predicted.sum() + labels.sum()))
+
+
+def choice_gains(data: Trials, trials: Sequence[Trial], expected: Numbers, new: Ranker, old: Ranker) -> list[float]:
+    """Independent pieces of evidence that `new` ranks the cases that help above where `old` ranks them.
+
+    Cases are only ever compared within one query, so knowing how hard a query is earns nothing. The evidence is a
+    recall's random draws, or else the outcomes of one query with different cases. `expected` is by query.
+    """
+
+    def promotions(query: int, cases: list[int]) -> dict[int, float]:
+        vector, features = data.queries[query], data.cases[cases]
+        moved = (_ranks(new(vector, features)) - _ranks(old(vector, features))) / len(cases)
+        return dict(zip(cases, moved.tolist(), strict=True))
+
+    gains = []
+    by_query: defaultdict[int, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        if trial.draws:
+            moved = promotions(trial.query, trial.considered)
+            surprise = trial.reward - float(expected[trial.query])
+            gains.append(surprise * sum(moved[case] * draw for case, draw in trial.draws.items()))
+        else:
+            by_query[trial.query].append(trial)
+    for query, own in by_query.items():
+        mean = sum(trial.reward for trial in own) / len(own)
+        moved = promotions(query, sorted({case for trial in own for case in trial.shown}))
+        gains.append(sum((t.reward - mean) * sum(moved[c] for c in t.shown) / len(t.shown) for t in own) / len(own))
+    return [gain for gain in gains if abs(gain) > 1e-9]
+
+
+def z_score(gains: Sequence[float]) -> float:
+    """Scaled by the gains' own size, not their spread, so that a few equal gains prove nothing."""
+    return sum(gains) / math.hypot(*gains) if gains else 0.0
+
+
+def _ranks(scores: Numbers) -> Numbers:
+    """From 0; ties share their mean rank."""
+    _, positions, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks: Numbers = (np.cumsum(counts) - (counts + 1) / 2)[positions]
+    return ranks

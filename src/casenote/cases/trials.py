@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from casenote.cases.fields import content_key, task_key
-from casenote.cases.vectors import case_features, embed_packed, embedded_texts, unpack
+from casenote.cases.vectors import case_features, embed_packed, plan_text, task_text, unpack
 from casenote.context import Context
 from casenote.store import cases, recalls
 from casenote.store.cases import StoredCase
@@ -67,7 +67,7 @@ def gather(context: Context) -> Trials:
 
     features = case_features(
         [*(case.vectors for case in stored), *_quoted_vectors(context, list(quoted.values()), twins)],
-        [*(case.fields["reward"] for case in stored), *(reward for _, reward in quoted)],
+        [*(case.fields.reward for case in stored), *(reward for _, reward in quoted)],
         dim,
     )
     return Trials(trials, unpack([vectors[text] for text in texts.values()], dim), features)
@@ -81,7 +81,7 @@ def training_rows(transaction: Transaction) -> Iterator[dict[str, Any]]:
     for one in logged:
         for case_id, shown in one.served.cases.items():
             if shown and case_id in stored:
-                yield {**stored[case_id].fields, "query": one.task, "outcome": one.reward}
+                yield {**stored[case_id].fields.plain(), "query": one.task, "outcome": one.reward}
 
 
 def _recall_trial(logged: StoredRecall, query: int, positions: dict[str, int]) -> Trial | None:
@@ -111,7 +111,7 @@ def _query_vectors(context: Context, logged: list[StoredRecall], examples: list[
 
 def _quoted_vectors(context: Context, quoted: list[dict[str, Any]], twins: list[StoredCase | None]) -> list[bytes]:
     """The vectors of the cases that training rows quote. Those with a twin in the bank have them already."""
-    texts = [embedded_texts(fields) for fields in quoted]
+    texts = [(task_text(fields["task"]), plan_text(fields["plan"])) for fields in quoted]
     fresh = embed_packed(context, [text for pair, twin in zip(texts, twins, strict=True) if not twin for text in pair])
     return [
         twin.vectors if twin else fresh[task] + fresh[plan] for (task, plan), twin in zip(texts, twins, strict=True)

@@ -1,11 +1,10 @@
 """The vectors of tasks and plans, as they are stored and as they are used."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from casenote.cases.fields import steps_of
+from casenote.cases.fields import Plan, steps_of
 from casenote.context import Context
 from casenote.store.cases import StoredCase
 from casenote.store.index import Floats
@@ -14,9 +13,13 @@ from casenote.store.index.vectors import unit_rows
 _EMBEDDED_CHARS = 2_000
 
 
-def embedded_texts(fields: Mapping[str, Any]) -> tuple[str, str]:
-    """What is embedded of a case's task and of its plan."""
-    return fields["task"].strip()[:_EMBEDDED_CHARS], " ".join(steps_of(fields["plan"]))[:_EMBEDDED_CHARS] or "no plan"
+def task_text(task: str) -> str:
+    """What is embedded of a task."""
+    return task.strip()[:_EMBEDDED_CHARS]
+
+
+def plan_text(plan: Plan) -> str:
+    return " ".join(steps_of(plan))[:_EMBEDDED_CHARS] or "no plan"
 
 
 def embed_packed(context: Context, texts: Sequence[str]) -> dict[str, bytes]:
@@ -44,4 +47,4 @@ def case_features(vectors: Sequence[bytes], rewards: Sequence[float], dim: int) 
 
 
 def features_of(cases: Sequence[StoredCase], dim: int) -> Floats:
-    return case_features([case.vectors for case in cases], [case.fields["reward"] for case in cases], dim)
+    return case_features([case.vectors for case in cases], [case.fields.reward for case in cases], dim)

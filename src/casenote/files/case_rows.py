@@ -1,27 +1,22 @@
 """Cases, training examples and what was learned from them, to rows and back."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
-from casenote.cases.adding import Try, add_tries
-from casenote.cases.editing import CaseEditor, edit_cases
+from casenote.cases.editing import Try, add_tries, restore_cases
 from casenote.cases.fields import OWN_FIELDS, check_fields, check_task, content_key, task_key
 from casenote.context import Context
 from casenote.errors import InputError
 from casenote.limits import check_count, check_json_object, check_name, check_optional, check_share
 from casenote.notes.adding import batches
 from casenote.store import cases, recalls
-from casenote.store.cases import StoredCase
+from casenote.store.cases import CaseFields, StoredCase
 from casenote.store.database import Transaction
-from casenote.store.revisions import Origin
 from casenote.store.values import digest, from_micros, to_micros
 from casenote.times import now, parse_time
 
-_STORED_FIELDS = (*OWN_FIELDS, "notes", "outcomes", "last_reward", "last_tried", "merged_into")
 _CASES_PER_READ = 1_000
 
 
@@ -39,7 +34,7 @@ class CaseLoad:
         if "last_tried" in row:
             self.restored.append(_restored(row, fields))
         else:
-            self.tries.append(Try(fields, self._row_id(fields)))
+            self.tries.append(Try(CaseFields(**fields), self._row_id(fields)))
 
     def add_example(self, row: Mapping[str, Any]) -> None:
         fields = check_example(row)
@@ -58,11 +53,11 @@ def check_example(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def write_cases(context: Context, load: CaseLoad, progress: Callable[[int], object]) -> None:
-    for tries in batches(load.tries, lambda one: len(json.dumps(one.fields))):
-        edit_cases(context, partial(add_tries, tries=tries))
+    for tries in batches(load.tries, lambda one: len(one.fields.to_json())):
+        add_tries(context, tries)
         progress(len(tries))
-    for restored in batches(load.restored, lambda case: len(json.dumps(case.fields))):
-        edit_cases(context, partial(_restore, restored))
+    for restored in batches(load.restored, lambda case: len(case.fields.to_json())):
+        restore_cases(context, restored)
         progress(len(restored))
     if load.examples:
         with context.write() as transaction:
@@ -83,8 +78,7 @@ def all_cases(transaction: Transaction) -> Iterator[StoredCase]:
 
 
 def case_row(case: StoredCase) -> dict[str, Any]:
-    fields = {name: case.fields.get(name) for name in _STORED_FIELDS}
-    return {"id": case.id, **fields, "created": from_micros(case.created).isoformat()}
+    return {"id": case.id, **case.fields.plain(), "created": from_micros(case.created).isoformat()}
 
 
 def _own_fields(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,34 +90,18 @@ def _restored(row: Mapping[str, Any], own: dict[str, Any]) -> StoredCase:
     versions = check_json_object(row.get("notes"), "notes")
     if not all(isinstance(version, int) for version in versions.values()):
         raise InputError("a case's notes must be as export writes them")
-    counted = {
-        "notes": versions or None,
-        "outcomes": check_count(row.get("outcomes"), "outcomes", most=2**62),
-        "last_reward": check_share(row.get("last_reward"), "last_reward"),
-        "last_tried": _utc(row["last_tried"], "last_tried"),
-        "merged_into": check_optional(row.get("merged_into"), "merged_into"),
-    }
-    created = to_micros(parse_time(row.get("created") or counted["last_tried"], "created"))
-    return StoredCase(0, check_name(row.get("id"), "id"), created, own | counted)
+    fields = CaseFields(
+        **own,
+        notes=versions or None,
+        outcomes=check_count(row.get("outcomes"), "outcomes", most=2**62),
+        last_reward=check_share(row.get("last_reward"), "last_reward"),
+        last_tried=_utc(row["last_tried"], "last_tried"),
+        merged_into=check_optional(row.get("merged_into"), "merged_into"),
+    )
+    created = to_micros(parse_time(row.get("created") or fields.last_tried, "created"))
+    return StoredCase(0, check_name(row.get("id"), "id"), created, fields)
 
 
 def _utc(value: object, name: str) -> str:
     """Spelled so that later times sort later."""
     return from_micros(to_micros(parse_time(value, name))).isoformat(timespec="microseconds")
-
-
-def _restore(batch: list[StoredCase], editor: CaseEditor) -> None:
-    latest = {case.id: case for case in batch}
-    stored = cases.by_id(editor.transaction, list(latest))
-    values = {case.id: {name: case.fields.get(name) for name in _STORED_FIELDS} for case in batch}
-    changed = [
-        case
-        for case in latest.values()
-        if case.id not in stored or any(stored[case.id].fields.get(n) != v for n, v in values[case.id].items())
-    ]
-    editor.require(case.fields for case in changed)
-    for case in changed:
-        if case.id in stored:
-            editor.revise(stored[case.id], values[case.id], Origin("import", reason="restored from an export"))
-        else:
-            editor.insert(case)

@@ -33,16 +33,17 @@ def _tries(transaction: Transaction) -> Iterator[dict[str, Any]]:
     timed = []
     for case in all_cases(transaction):
         fields, own = case.fields, outcomes[case.id]
-        count, total = fields["outcomes"], fields["reward"] * fields["outcomes"]
-        if "merged_into" in fields:
+        count, total = fields.outcomes, fields.reward * fields.outcomes
+        if fields.merged_into:
             continue
         if len(own) == count and math.isclose(sum(outcome.reward for outcome in own), total, abs_tol=1e-6):
             for outcome in own:
-                task, plan = json.loads(outcome.wording) if outcome.wording else (fields["task"], fields["plan"])
+                task, plan = json.loads(outcome.wording) if outcome.wording else (fields.task, fields.plan)
                 timed.append((outcome.time, {"task": task, "plan": plan, "reward": outcome.reward}))
         else:  # It was corrected or merged since, so its tries are given as they now count.
             successes = math.floor(total + 0.5)
             timed += [
-                (case.created, {**fields, "reward": float(count - position <= successes)}) for position in range(count)
+                (case.created, {**fields.plain(), "reward": float(count - position <= successes)})
+                for position in range(count)
             ]
     return (row for _, row in sorted(timed, key=lambda pair: pair[0]))

@@ -12,14 +12,36 @@ from casenote.store.values import to_json
 _SELECT = "SELECT seq, id, created, fields, task_key, content_key, vectors FROM cases WHERE scope = ?"
 
 
+@dataclass(frozen=True, slots=True)
+class CaseFields:
+    """All that a revision can change. `notes` maps each note that the plan relied on to its version."""
+
+    task: str
+    plan: str | list[str]
+    reward: float
+    lesson: str | None = None
+    run: str | None = None
+    reason: str | None = None
+    notes: dict[str, int] | None = None
+    outcomes: int = 1
+    last_reward: float = 0.0
+    last_tried: str = ""
+    merged_into: str | None = None
+
+    def plain(self) -> dict[str, Any]:
+        """As JSON values, in the order of an export."""
+        return {name: getattr(self, name) for name in self.__slots__}
+
+    def to_json(self) -> str:
+        return to_json({name: value for name, value in self.plain().items() if value is not None})
+
+
 @dataclass(slots=True)
 class StoredCase:
-    """`fields` holds all that a revision can change, as JSON values. Those that are None are absent."""
-
     seq: int
     id: str
     created: int
-    fields: dict[str, Any]
+    fields: CaseFields
     task_key: int = 0
     content_key: int = 0
     vectors: bytes = b""
@@ -47,7 +69,7 @@ def delete(transaction: Transaction, case: StoredCase) -> None:
     scope = transaction.scope
     transaction.run("DELETE FROM cases WHERE scope = ? AND seq = ?", scope, case.seq)
     sql = "DELETE FROM outcomes WHERE scope = ? AND case_id = ? RETURNING wording"
-    transaction.erase(to_json(case.fields), *transaction.column(sql, scope, case.id))
+    transaction.erase(case.fields.to_json(), *transaction.column(sql, scope, case.id))
 
 
 def get(transaction: Transaction, case_id: str) -> StoredCase:
@@ -66,7 +88,7 @@ def by_seq(transaction: Transaction, seqs: list[int]) -> list[StoredCase]:
 
 def with_content(transaction: Transaction, content_key: int) -> StoredCase | None:
     found = _select(transaction, "AND content_key = ?", content_key)
-    return min(found, key=lambda case: ("merged_into" in case.fields, case.seq), default=None)
+    return min(found, key=lambda case: (bool(case.fields.merged_into), case.seq), default=None)
 
 
 def seqs_with_task(transaction: Transaction, task_key: int, limit: int) -> list[int]:
@@ -118,8 +140,8 @@ def _columns(case: StoredCase) -> dict[str, object]:
     return {
         "task_key": case.task_key,
         "content_key": case.content_key,
-        "merged_into": case.fields.get("merged_into"),
-        "fields": to_json(case.fields),
+        "merged_into": case.fields.merged_into,
+        "fields": case.fields.to_json(),
         "vectors": case.vectors,
     }
 
@@ -127,5 +149,6 @@ def _columns(case: StoredCase) -> dict[str, object]:
 def _select(transaction: Transaction, condition: str, *arguments: object) -> list[StoredCase]:
     rows = transaction.rows(f"{_SELECT} {condition}", transaction.scope, *arguments)
     return [
-        StoredCase(seq, case_id, created, json.loads(fields), *rest) for seq, case_id, created, fields, *rest in rows
+        StoredCase(seq, case_id, created, CaseFields(**json.loads(fields)), *rest)
+        for seq, case_id, created, fields, *rest in rows
     ]

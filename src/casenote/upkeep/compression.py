@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from casenote.cases.editing import CaseEditor, edit_cases
+from casenote.cases.editing import editing
 from casenote.cases.fields import pooled, steps_of, worked
 from casenote.cases.vectors import features_of
 from casenote.context import Context
@@ -41,11 +42,10 @@ def propose(context: Context) -> list[tuple[str, tuple[str, ...], str]]:
 
 def apply(context: Context, keep_id: str, other_ids: Sequence[str]) -> str:
     """Pool the others' outcomes into the kept case and retire them. Returns the revision that undoes it all."""
-
-    def work(editor: CaseEditor) -> str:
+    with editing(context) as editor:
         keep = cases.get(editor.transaction, keep_id)
         others = [cases.get(editor.transaction, other_id) for other_id in dict.fromkeys(other_ids)]
-        if not others or keep_id in other_ids or any("merged_into" in case.fields for case in (keep, *others)):
+        if not others or keep_id in other_ids or any(case.fields.merged_into for case in (keep, *others)):
             raise ConflictError(f"case {keep_id} or one of its duplicates is already merged; run tidy again")
         if any(_gist(other) != _gist(keep) for other in others):
             raise ConflictError(f"case {keep_id} and its duplicates no longer say the same; run tidy again")
@@ -53,22 +53,20 @@ def apply(context: Context, keep_id: str, other_ids: Sequence[str]) -> str:
         total = keep.fields
         for other in others:
             total = pooled(total, other.fields)
-            editor.revise(other, {"merged_into": keep_id}, origin)
+            editor.revise(other, replace(other.fields, merged_into=keep_id), origin)
         revision = editor.revise(keep, total, origin)
         assert revision  # The count of outcomes has grown.
         return revision.id
 
-    return edit_cases(context, work)
-
 
 def _gist(case: StoredCase) -> tuple[object, ...]:
     """Equal for cases with the same content words in the same order, the same numbers and the same verdict."""
-    texts = (case.fields["task"], " ".join(steps_of(case.fields["plan"])))
+    texts = (case.fields.task, " ".join(steps_of(case.fields.plan)))
     return worked(case.fields), *((*text_terms(text), *_DECISIVE.findall(fold(text))) for text in texts)
 
 
 def _merges(group: list[StoredCase]) -> list[tuple[str, tuple[str, ...], str]]:
-    group.sort(key=lambda case: ("lesson" not in case.fields, -case.fields["outcomes"], case.seq))
+    group.sort(key=lambda case: (not case.fields.lesson, -case.fields.outcomes, case.seq))
     dim = len(group[0].vectors) // 2
     features = features_of(group, dim)
     tasks, plans = features[:, :dim], features[:, dim:-1]
@@ -78,10 +76,8 @@ def _merges(group: list[StoredCase]) -> list[tuple[str, tuple[str, ...], str]]:
         position = next(iter(free))
         keep = free.pop(position)
         # A case with a lesson of its own stays, or the lesson would be lost.
-        lessons = (None, keep.fields.get("lesson"))
-        same = [
-            other for other, case in free.items() if alike[position, other] and case.fields.get("lesson") in lessons
-        ]
+        lessons = (None, keep.fields.lesson)
+        same = [other for other, case in free.items() if alike[position, other] and case.fields.lesson in lessons]
         if same:
             merges.append((keep.id, tuple(free.pop(other).id for other in same), "the same task and plan, reworded"))
     return merges

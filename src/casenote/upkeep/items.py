@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from casenote.cases import api as cases_api
-from casenote.cases.editing import edit_cases
 from casenote.cases.history import undo_case
 from casenote.context import Context
 from casenote.errors import NotFoundError
@@ -37,9 +36,9 @@ def revisions(context: Context, id: str) -> list[Revision]:
 
 def undo(context: Context, revision_id: str) -> Revision:
     with context.read() as transaction:
-        corpus = history.find_revision(transaction, check_name(revision_id, "revision_id")).corpus
-    if corpus is Corpus.CASES:
-        return edit_cases(context, lambda e: undo_case(e, history.find_revision(e.transaction, revision_id)))
+        wanted = history.find_revision(transaction, check_name(revision_id, "revision_id"))
+    if wanted.corpus is Corpus.CASES:
+        return undo_case(context, wanted)
     return edit(context, lambda editor: history.undo(editor, revision_id))
 
 

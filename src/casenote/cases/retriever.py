@@ -1,23 +1,71 @@
-"""Keep, load and roll back trained retrievers."""
+"""The trained retriever, and its checkpoints: keeping, loading and rolling them back."""
 
 import threading
 from collections import OrderedDict
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
-from casenote.cases.scorer import Scorer
+import numpy as np
+
 from casenote.context import Context
-from casenote.errors import ConflictError, NotFoundError
+from casenote.errors import ConflictError, NotFoundError, StoreError
 from casenote.records.learning import Checkpoint
 from casenote.store import embedder_stamp, learning
 from casenote.store.database import Transaction
+from casenote.store.index import Floats
 
+_NUMBER = np.dtype("<f4")
+# Similarity still counts, so that it decides between cases that the outcomes say nothing about.
+_SIMILARITY_WEIGHT = 0.2
 SIMILARITY = "similarity"
 
 _KEPT = {True: 10, False: 3}  # by whether they were promoted
 _MAX_LOADED = 16
-_loaded: OrderedDict[tuple[str, str, str], Scorer] = OrderedDict()
+_loaded: OrderedDict[tuple[str, str, str], "Scorer"] = OrderedDict()
 _lock = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Scorer:
+    """A low-rank bilinear estimate of how much a case adds to a task's reward.
+
+    lift = (query @ query_map + query_offset) . (case @ case_map) + closeness . (cosines with task and plan)
+    """
+
+    query_map: Floats
+    query_offset: Floats
+    case_map: Floats
+    closeness: Floats
+
+    def lifts(self, queries: Floats, cases: Floats) -> Floats:
+        """For each row of `cases` and the same row of `queries`, or one query for all. It is linear in `cases`."""
+        paired = ((queries @ self.query_map + self.query_offset) * (cases @ self.case_map)).sum(axis=-1)
+        lifts: Floats = paired + cosines(queries, cases) @ self.closeness
+        return lifts
+
+    def scores(self, queries: Floats, cases: Floats) -> Floats:
+        """What recall ranks by."""
+        return self.lifts(queries, cases) + np.float32(_SIMILARITY_WEIGHT) * cosines(queries, cases)[:, 0]
+
+    def to_bytes(self) -> bytes:
+        parts = (self.closeness, self.query_offset, self.query_map, self.case_map)
+        return b"".join(part.astype(_NUMBER).tobytes() for part in parts)
+
+    @classmethod
+    def from_bytes(cls, weights: bytes, dim: int) -> Self:
+        """The bytes are only ever read as numbers."""
+        numbers = np.frombuffer(weights, _NUMBER, len(weights) // _NUMBER.itemsize)
+        rank, spare = divmod(len(numbers) - 2, 3 * dim + 2)
+        if spare or rank < 1 or not np.isfinite(numbers).all():
+            raise StoreError("the checkpoint in use is damaged; leave it with: casenote train --rollback similarity")
+        rows = numbers[2:].reshape(-1, rank)
+        return cls(rows[1 : dim + 1], rows[0], rows[dim + 1 :], numbers[:2])
+
+
+def cosines(queries: Floats, cases: Floats) -> Floats:
+    """Two columns: with each case's task, and with its plan."""
+    dim = queries.shape[-1]
+    return np.column_stack([(queries * cases[:, start : start + dim]).sum(axis=1) for start in (0, dim)])
 
 
 class InUse(NamedTuple):
