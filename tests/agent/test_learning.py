@@ -8,7 +8,7 @@ from support.agents import one_step
 from casenote import Agent, InputError, ModelError
 from casenote.agent import comparison, learning
 from casenote.agent.learning import LearningRun, Options
-from casenote.files.tasks import Task
+from casenote.agent.tasks import Task
 from casenote.store import recalls
 from casenote.testing import ScriptedModel
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from casenote import InputError
-from casenote.files.tasks import read_tasks
+from casenote.agent.tasks import read_tasks
 
 
 def read(tmp_path, *rows):

@@ -6,7 +6,7 @@ import pytest
 from support.word_embedder import WordCounts
 
 from casenote import InputError, Memory
-from casenote.files.chart import Line, line_chart
+from casenote.agent.chart import Line, line_chart
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from casenote.files import locomo, memento, read_rows
+from casenote.files import memento, read_rows
+from casenote.files.readers import locomo
 
 
 def test_a_locomo_sample(write):

@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from casenote.errors import CasenoteError, InputError
-from casenote.files.documents import caps, document_text, read_document
+from casenote.files.archive import MAX_MEMBERS
+from casenote.files.documents import MAX_FILE_BYTES, document_text, read_document
+from casenote.files.source import Source
 
 
 def saved(save):
@@ -119,7 +121,7 @@ REFUSED = {
     "locked.zip": (with_directory_bytes(nested(1), 8, b"\1"), "encrypted"),
     "false-size.zip": (with_directory_bytes(zipped({"a": "x" * 9999}), 24, b"\1\0\0\0"), "corrupt"),
     "bomb.zip": (with_directory_bytes(nested(1), 24, b"\0\0\0\x70"), "expands"),
-    "many.zip": (zipped({str(n): "" for n in range(caps.MAX_MEMBERS + 1)}), "5,000 files"),
+    "many.zip": (zipped({str(n): "" for n in range(MAX_MEMBERS + 1)}), "5,000 files"),
     "deep.zip": (nested(4), "archives deep"),
     "nothing.zip": (zipped({}), "no readable file"),
     "image.png": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "image.png"),
@@ -130,7 +132,7 @@ REFUSED = {
 def test_each_kind_is_read(tmp_path, name):
     content, expected = READABLE[name]
     (tmp_path / name).write_bytes(content)
-    assert read_document(tmp_path / name) == expected
+    assert read_document(Source(tmp_path / name)) == expected
 
 
 @pytest.mark.parametrize("name", REFUSED)
@@ -138,15 +140,15 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name):
     content, cause = REFUSED[name]
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
-        read_document(tmp_path / name)
+        read_document(Source(tmp_path / name))
 
 
 def test_missing_files_folders_and_large_files_are_refused(tmp_path):
     with (tmp_path / "big.txt").open("wb") as file:
-        file.truncate(caps.MAX_FILE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     for name, cause in [("gone", "does not exist"), ("", "not a regular file"), ("big.txt", "limit")]:
         with pytest.raises(InputError, match=cause):
-            read_document(tmp_path / name)
+            read_document(Source(tmp_path / name))
 
 
 def test_an_archive_names_the_members_it_could_not_read():

@@ -48,6 +48,7 @@ def test_spellings_give_the_same_notes(read, spelling):
         ("shift_jis", "明日は東京で会議があります"),
         ("gbk", "我们明天在北京开会，请准时到达"),
         ("big5", "我們明天在台北開會，請準時到達"),
+        ("cp949", "회의"),
         ("cp1251", "Завтра встреча в Москве"),
         ("cp1250", "Jutro będzie spotkanie, Michał mówił o książkach"),
         ("cp1252", "It’s “größer” – 5 € for l’été"),
@@ -58,11 +59,16 @@ def test_legacy_encodings_are_detected_and_named(read, caplog, encoding, text):
     assert "--encoding" in caplog.text
 
 
-def test_an_unclear_encoding_is_settled_by_the_option(read):
-    data = "text\n회의\n".encode("cp949")
-    with pytest.raises(InputError, match="--encoding.*cp949"):
-        read("notes.csv", data)
-    assert read("notes.csv", data, encoding="cp949") == [{"text": "회의"}]
+def test_the_option_settles_the_encoding(read):
+    assert read("notes.csv", "text\n£5\n".encode("cp1252"), encoding="cp1252") == [{"text": "£5"}]
+    with pytest.raises(InputError, match=r"line 3.*not valid utf-8"):
+        read("notes.csv", "text\ncafé\n".encode() + b"bad \xff\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize("text", ["é", "£5", "1 +AGE- 2", "~{<:Ky~}", "\x1b[31mred\x1b[0m", "# coding: latin-1 é"])
+def test_utf8_is_never_taken_for_another_encoding(read, caplog, text):
+    assert read("note.md", text)[0]["text"] == text
+    assert not caplog.text
 
 
 @pytest.mark.parametrize(
@@ -80,7 +86,6 @@ def test_an_unclear_encoding_is_settled_by_the_option(read):
         ("text,Text\na,b\n", r"line 1: two columns"),
         ("id,text\n1,a\n1,b\n", r"line 3.*line 2"),
         ("text\n" + "x" * 1_200_000, r"line 2.*limit"),
-        ("text\ncafé\n".encode() + b"bad \xff\n", r"line 3.*not valid utf-8"),
         (bytes(range(256)) * 9, "binary"),
         ("text,author\n", "nothing to import"),
     ],

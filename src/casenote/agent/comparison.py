@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import accumulate, combinations
 from statistics import fmean, pvariance
 
+from casenote.agent.chart import Line, line_chart
 from casenote.agent.results import Row
 from casenote.cases.estimation import Z_95
-from casenote.files.chart import Line, line_chart
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from casenote.agent.history import cut
 from casenote.agent.scoring import exact_match, f1
-from casenote.files.tasks import Task
+from casenote.agent.tasks import Task
 from casenote.llm import Message, Model
 from casenote.llm.structured import ask_structured
 from casenote.llm.text import one_line

@@ -14,11 +14,11 @@ from pathlib import Path
 from casenote.agent.agent import Agent
 from casenote.agent.judge import judge
 from casenote.agent.results import Key, Results, Row, is_settled, unjudged_row
+from casenote.agent.tasks import Task
 from casenote.agent.tools.calling import first_error
 from casenote.agent.tools.threads import in_thread
 from casenote.cases.recalling import RecallOptions, recall
 from casenote.errors import InputError, ModelError
-from casenote.files.tasks import Task
 from casenote.llm import CallError, Model
 from casenote.records.cases import Recall
 from casenote.records.runs import Run

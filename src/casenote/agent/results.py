@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from casenote.agent.tasks import Task
 from casenote.errors import InputError
-from casenote.files.tasks import Task
 from casenote.records.plain import to_plain
 from casenote.records.runs import Run
 

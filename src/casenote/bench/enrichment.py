@@ -9,7 +9,7 @@ from casenote.bench.changed_facts import CHANGES, NON_CHANGES
 from casenote.bench.recording import RecordedModel
 from casenote.errors import InputError, ModelError
 from casenote.files import read_rows
-from casenote.files.locomo import Question, read_questions
+from casenote.files.readers.locomo import Question, read_questions
 from casenote.memory import Memory
 from casenote.records.notes import SUPERSEDES
 from casenote.store import queue

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from casenote.agent.chart import Line
 from casenote.bench.simulation import KINDS, SeededMemory, World
 from casenote.cases.estimation import Z_95
 from casenote.cases.training import train
 from casenote.embedding.base import Embedder
 from casenote.embedding.loading import EmbedderChoice
-from casenote.files.chart import Line
 from casenote.memory import Memory
 from casenote.records.learning import TrainReport
 

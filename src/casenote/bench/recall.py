@@ -14,8 +14,8 @@ from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.errors import InputError
 from casenote.files import read_rows
-from casenote.files.decoding import decode_text
-from casenote.files.locomo import read_questions
+from casenote.files.readers.locomo import read_questions
+from casenote.files.source import decode_text
 from casenote.memory import Memory
 from casenote.search.searching import search
 from casenote.store.filters import Filters

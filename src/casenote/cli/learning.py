@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from casenote.agent.tasks import read_tasks
 from casenote.cli.agent import FILE, agent_options, open_agent
 from casenote.cli.common import settings
 from casenote.cli.output import progress_bar, report, table
 from casenote.errors import InputError, ModelError
-from casenote.files.tasks import read_tasks
 from casenote.llm import Model, require_model, resolve_model
 
 if TYPE_CHECKING:

@@ -196,6 +196,6 @@ def _revision_lines(revision: Revision) -> Iterator[str]:
 def _text(argument: str) -> str:
     if argument != "-":
         return argument
-    from casenote.files.decoding import decode_text
+    from casenote.files.source import decode_text
 
     return decode_text(sys.stdin.buffer.read(4 * MAX_TEXT_CHARS + 8), "standard input").rstrip("\n")

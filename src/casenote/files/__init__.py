@@ -1,5 +1,6 @@
 """Import and export."""
 
-from casenote.files.reader import FORMATS, read_rows
+from casenote.files.reading import read_rows
+from casenote.files.source import FORMATS
 
 __all__ = ["FORMATS", "read_rows"]

@@ -14,8 +14,7 @@ from casenote.files.checking import check_rows
 from casenote.files.exporting import export_rows
 from casenote.files.importing import write_load
 from casenote.files.memento_rows import memento_rows
-from casenote.files.reader import read_rows, read_upload
-from casenote.files.source import Source
+from casenote.files.reading import read_rows, read_upload
 from casenote.records.imports import ImportReport
 from casenote.records.rows import Row
 from casenote.store import notes
@@ -29,12 +28,6 @@ PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int], object]
 
 
-class _Body(Source):
-    @property
-    def name(self) -> str:
-        return "body"
-
-
 def import_files(
     context: Context, paths: Iterable[PathLike], progress: Progress | None, *, scope_was_named: bool, **options: Any
 ) -> ImportReport:
@@ -42,7 +35,7 @@ def import_files(
 
 
 def import_bytes(context: Context, content: bytes, *, tabular: bool, **options: Any) -> ImportReport:
-    return _import(context, [read_upload(content, _Body(None, **options), tabular=tabular)], None, scope_was_named=True)
+    return _import(context, [read_upload(content, tabular=tabular, **options)], None, scope_was_named=True)
 
 
 def _import(

@@ -1,23 +1,23 @@
-"""The values in JSON or JSON Lines text, each with its line."""
+"""The values in JSON or JSON Lines text, one at a time and each with its line. The standard library parses each."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.files.source import Source
 from casenote.limits import MAX_NESTING
 
 # Between records may stand comments, a chat's code fences, and the byte-order marks of joined files.
 _SPACE = re.compile(r"(?:[\s\ufeff]+|(?://|#)[^\n]*|```\w*)*+")
+# A fault this near the end of what was read may be only a word or an escape that was cut.
+_LONGEST_TOKEN = 32
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record: dict[str, Any] = {}
-    for key, value in pairs:
-        if record.setdefault(key, value) is not value and record[key] != value:
-            raise InputError(f"the key {key!r:.40} appears twice with different values; remove one")
+    record = dict(pairs)
+    if len(record) < len(pairs) and (twice := [key for key, value in pairs if record[key] != value]):
+        raise InputError(f"the key {twice[0]!r:.40} appears twice with different values; remove one")
     return record
 
 
@@ -27,30 +27,32 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def read_values(text: str, source: Source) -> list[tuple[Any, str]]:
-    """(value, origin) for each top-level value, or for each item when the whole text is one array."""
-    scanner = _Scanner(text, source)
-    if scanner.peek() == "[":
-        items = list(scanner.items())
-        if not scanner.peek():
-            return items
-        scanner = _Scanner(text, source)
-    values = []
-    while scanner.peek():
-        values.append(scanner.value())
+def read_values(blocks: Iterable[str], name: str) -> Iterator[tuple[Any, str]]:
+    """(value, origin) for each top-level value. An array at the start gives its items instead."""
+    scanner = _Scanner(iter(blocks), name)
+    if scanner.skip("["):
+        yield from scanner.items()
         scanner.skip(",")
-    return values
+    while scanner.peek():
+        yield scanner.value()
+        scanner.skip(",")
 
 
 class _Scanner:
-    def __init__(self, text: str, source: Source) -> None:
-        self.text, self.source = text, source
-        self.at, self.line = 0, 1
+    def __init__(self, blocks: Iterator[str], name: str) -> None:
+        self.blocks, self.name = blocks, name
+        self.text, self.at, self.line, self.column = "", 0, 1, 0
+
+    @property
+    def origin(self) -> str:
+        return f"{self.name}, line {self.line}"
 
     def peek(self) -> str:
-        space = _SPACE.match(self.text, self.at)
-        self._move(space.end() if space else self.at)
-        return self.text[self.at : self.at + 1]
+        while True:
+            end = space.end() if (space := _SPACE.match(self.text, self.at)) else self.at
+            if end + _LONGEST_TOKEN < len(self.text) or not self._read_on():
+                self._move(end)
+                return self.text[end : end + 1]
 
     def skip(self, mark: str) -> bool:
         found = self.peek() == mark
@@ -58,28 +60,45 @@ class _Scanner:
         return found
 
     def items(self) -> Iterator[tuple[Any, str]]:
-        self.skip("[")
         number = 0
         while not self.skip("]"):
             number += 1
             value, origin = self.value()
             yield value, f"{origin}, item {number}"
             if not self.skip(",") and self.peek() != "]":
-                raise InputError(f"{self.source.line(self.line)}: not valid JSON: expected ',' or ']'")
+                raise InputError(f"{self.origin}: not valid JSON: expected ',' or ']'")
 
     def value(self) -> tuple[Any, str]:
-        origin = self.source.line(self.line)
-        try:
-            value, end = _DECODER.raw_decode(self.text, self.at)
-        except json.JSONDecodeError as error:
-            position = f"line {error.lineno}, column {error.colno}"
-            raise InputError(f"{origin}: not valid JSON: {error.msg.removesuffix(' at')} at {position}") from None
-        except RecursionError:
-            raise InputError(f"{origin}: the JSON is nested more than {MAX_NESTING} levels deep") from None
-        except ValueError as error:
-            raise InputError(f"{origin}: {error}") from None
-        self._move(end)
-        return value, origin
+        origin = self.origin
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.text, self.at)
+            except json.JSONDecodeError as error:
+                cut = error.msg.startswith("Unterminated") or error.pos + _LONGEST_TOKEN >= len(self.text)
+                if cut and self._read_on():
+                    continue
+                line = self.line + self.text.count("\n", self.at, error.pos)
+                place = f"line {line}, column {error.colno + self.column * (error.lineno == 1)}"
+                raise InputError(f"{origin}: not valid JSON: {error.msg.removesuffix(' at')} at {place}") from None
+            except RecursionError:
+                raise InputError(f"{origin}: the JSON is nested more than {MAX_NESTING} levels deep") from None
+            except ValueError as error:
+                raise InputError(f"{origin}: {error}") from None
+            self._move(end)
+            return value, origin
+
+    def _read_on(self) -> bool:
+        """At least double the unread text, so that parsing a long value again and again stays linear."""
+        more, wanted = [], len(self.text) - self.at
+        for block in self.blocks:
+            more.append(block)
+            if (wanted := wanted - len(block)) < 0:
+                break
+        if more:
+            line_end = self.text.rfind("\n", 0, self.at)
+            self.column = self.at - line_end - 1 + self.column * (line_end < 0)
+            self.text, self.at = "".join([self.text[self.at :], *more]), 0
+        return bool(more)
 
     def _move(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.files.decoding import read_text
 from casenote.files.source import Source
 from casenote.settings import Settings
 
@@ -28,7 +27,7 @@ def read_servers(config: McpConfig) -> dict[str, Mapping[str, Any]]:
 
 def _load(path: Path) -> Any:
     try:
-        return json.loads(read_text(Source(path)))
+        return json.loads(Source(path).text())
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 

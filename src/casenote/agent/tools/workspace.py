@@ -10,8 +10,7 @@ from pathlib import Path
 from casenote.agent.tools.excerpt import excerpt
 from casenote.agent.tools.tool import Tool
 from casenote.errors import InputError
-from casenote.files.documents import document_text
-from casenote.files.documents.caps import MAX_FILE_BYTES
+from casenote.files.documents import MAX_FILE_BYTES, document_text
 
 # Where sandboxed code sees them. File tools take the same paths.
 WORKSPACE_MOUNT = "/workspace"

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.files.decoding import read_text
 from casenote.files.fields import as_text, note_fields
-from casenote.files.json_values import read_values
 from casenote.files.source import Source, located
 from casenote.limits import check_name, check_text
 from casenote.records.rows import Row
@@ -27,11 +25,27 @@ class Question:
     category: int
 
 
-def is_sample(value: object) -> bool:
+def _is_sample(value: object) -> bool:
     return isinstance(value, dict) and "sample_id" in value and isinstance(value.get("conversation"), dict)
 
 
-def turn_rows(sample: dict[str, Any], origin: str) -> Iterator[Row]:
+def recognises(source: Source) -> bool:
+    return any(map(_is_sample, source.opening))
+
+
+def read(source: Source) -> Iterator[Row]:
+    for sample, origin in _samples(source):
+        yield from _turn_rows(sample, origin)
+
+
+def _samples(source: Source) -> Iterator[tuple[dict[str, Any], str]]:
+    for sample, origin in source.values():
+        if not _is_sample(sample):
+            raise InputError(f"{origin}: this is not LoCoMo data, which has a sample_id and a conversation")
+        yield sample, origin
+
+
+def _turn_rows(sample: dict[str, Any], origin: str) -> Iterator[Row]:
     conversation = sample["conversation"]
     with located(origin):
         scope = _scope(sample)
@@ -53,12 +67,9 @@ def turn_rows(sample: dict[str, Any], origin: str) -> Iterator[Row]:
 
 def read_questions(path: str | Path) -> list[Question]:
     """Every question in file order, whatever its category and even if it has no evidence."""
-    source = Source(Path(path))
     questions = []
-    for sample, origin in read_values(read_text(source), source):
+    for sample, origin in _samples(Source(Path(path))):
         with located(origin):
-            if not is_sample(sample):
-                raise InputError("this is not LoCoMo data, which has a sample_id and a conversation")
             questions += [_question(_scope(sample), entry) for entry in _objects(sample.get("qa", []))]
     return questions
 

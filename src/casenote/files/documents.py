@@ -1,18 +1,20 @@
-"""Tell what kind of document some bytes are, and hand them to its reader."""
+"""Documents as plain text: PDF, Word, PowerPoint, Excel, CSV, JSON, XML, HTML, text and ZIP."""
 
+import logging
 import re
+import warnings
 from collections.abc import Iterator
 from io import BytesIO
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from zipfile import ZipFile
 
 from casenote.errors import CasenoteError, InputError, missing_extra
-from casenote.files.decoding import decode_text
-from casenote.files.documents.archive import Allowance, members
-from casenote.files.documents.caps import MAX_ARCHIVE_DEPTH, MAX_FILE_BYTES, TooLargeError, join_capped
-from casenote.files.documents.markup import html_text, json_text, markup_text
-from casenote.files.documents.office import slides_text, word_text, workbook_text
-from casenote.files.documents.pdf import pdf_text
+from casenote.files.archive import Allowance, TooLargeError, join_capped, members
+from casenote.files.office import slides_text, word_text, workbook_text
+from casenote.files.source import Source, decode_text
+
+MAX_FILE_BYTES = 50_000_000
+MAX_ARCHIVE_DEPTH = 3
 
 ZIPPED = (".zip", ".docx", ".pptx", ".xlsx", ".xlsm")
 HTML = (".html", ".htm", ".xhtml")
@@ -24,20 +26,16 @@ OFFICE_READERS = {
 }
 OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.I)
+# A whole escape at a time, so that an escaped backslash is never taken for the start of another.
+JSON_ESCAPES = re.compile(r"(?P<unicode>(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+)|\\.")
 
 
-def read_document(path: Path) -> str:
+def read_document(source: Source) -> str:
     """The text of a file. Raises InputError if it is missing, too large, corrupt, encrypted or empty."""
-    try:
-        if not path.is_file():
-            raise InputError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}")
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes; split it")
-    return document_text(data, path.name)
+    if source.path and not source.path.is_file():
+        problem = "is not a regular file" if source.path.exists() else "does not exist"
+        raise InputError(f"cannot read {source.name}: it {problem}")
+    return document_text(source.data(MAX_FILE_BYTES), source.name)
 
 
 def document_text(data: bytes, name: str, charset: str | None = None) -> str:
@@ -76,9 +74,7 @@ def _text(data: bytes, name: str, allowance: Allowance, depth: int, charset: str
         return html_text(data, name, charset)
     if suffix in JSON:
         return json_text(data, name)
-    if suffix == ".xml" or charset:
-        return markup_text(data, name, charset)  # XML stays source text, so no entity is ever expanded.
-    return decode_text(data, name)
+    return decode_text(data, name, charset)  # XML stays source text, so no entity is ever expanded.
 
 
 def _zipped_text(data: bytes, name: str, allowance: Allowance, depth: int) -> str:
@@ -105,3 +101,46 @@ def _member_texts(archive: ZipFile, allowance: Allowance, depth: int, skipped: l
             raise
         except InputError as error:
             skipped.append(str(error))
+
+
+def pdf_text(data: bytes, name: str) -> str:
+    import pypdf
+
+    # Without a handler, each flaw that pypdf repairs would be printed to stderr.
+    if not (logger := logging.getLogger("pypdf")).handlers:
+        logger.addHandler(logging.NullHandler())
+    reader = pypdf.PdfReader(BytesIO(data))
+    # Many PDFs are encrypted only to restrict printing, and open with an empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise InputError(f"{name} is encrypted; save a copy without the password")
+    text = join_capped((page.extract_text().strip() for page in reader.pages), name)
+    if not text:
+        raise InputError(f"{name} holds no text; if it is a scan, run OCR on it first")
+    return text
+
+
+def html_text(data: bytes, name: str, charset: str | None = None) -> str:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "SOCKS support")  # About its downloader, which is not used.
+        import trafilatura
+
+    page = decode_text(data, name, charset)
+    if not re.search("<html", page, re.I):
+        page = f"<html><body>{page}</body></html>"
+    tree = trafilatura.load_html(page)
+    if tree is None:
+        return ""
+    title = " ".join((tree.findtext(".//title") or "").split())
+    text = trafilatura.extract(tree, favor_recall=True, include_comments=False) or trafilatura.html2txt(page)
+    return text if text.startswith(title) else f"{title}\n\n{text}"
+
+
+def json_text(data: bytes, name: str) -> str:
+    """The source itself, since parsing would round long numbers and drop repeated keys."""
+    return JSON_ESCAPES.sub(_unescape, decode_text(data, name))
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if not match["unicode"]:
+        return match[0]
+    return bytes.fromhex(match[0].replace("\\u", "")).decode("utf-16-be", errors="replace")

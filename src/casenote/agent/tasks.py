@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.files.decoding import read_text
 from casenote.files.fields import as_text, is_blank, plain_name
-from casenote.files.json_values import read_values
 from casenote.files.source import Source, digest, located
 from casenote.limits import MAX_QUERY_CHARS, check_name, check_text
 
@@ -34,8 +32,7 @@ class Task:
 
 def read_tasks(path: Path) -> list[Task]:
     """A task with no id gets one from its content, so that it keeps it when the file is reordered."""
-    source = Source(path)
-    values = read_values(read_text(source), source)
+    values = list(Source(path).values())
     tasks: dict[str, Task] = {}
     repeats = Counter[str]()
     for record, origin in _unwrapped(values):

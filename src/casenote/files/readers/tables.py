@@ -2,21 +2,30 @@
 
 import csv
 import io
+import logging
 import re
+import warnings
+import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import islice
 from typing import Any
 
-from casenote.errors import InputError
+from casenote.errors import InputError, missing_extra
 from casenote.files.fields import KNOWN_NAMES, is_blank, plain_name, text_key, text_keys
+from casenote.files.readers import pages
+from casenote.files.readers.records import rows_from
 from casenote.files.source import Source, located
 from casenote.limits import MAX_TEXT_CHARS
+from casenote.records.rows import Row
 
 Line = tuple[Sequence[Any], str]
 """A row's cells and its origin."""
 
-HEADER_WITHIN = 30
+_log = logging.getLogger("casenote")
+_MAX_UNPACKED_BYTES = 200_000_000
+_MAX_CELLS = 10_000_000
+_HEADER_WITHIN = 30
 _SEPARATORS = ",\t;|"
 _ONE_COLUMN = "\x1f"
 _FENCE = re.compile(r"\s*```\w*")  # as around a table copied from a chat
@@ -24,7 +33,8 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _CASE_NAMES = {"task", "case", "question", "plan", "reward", "caselabel"}
 
 
-def read_table(text: str, source: Source) -> Iterator[tuple[dict[str, Any], str]]:
+def read(source: Source) -> list[Row]:
+    text = source.text()
     if fence := _FENCE.match(text):
         text = text[fence.end() :].rstrip().removesuffix("```")
     declared = _SEP_LINE.match(text)
@@ -38,37 +48,38 @@ def read_table(text: str, source: Source) -> Iterator[tuple[dict[str, Any], str]
         if separator != "\t":
             raise
         lines = list(_lines(text, separator, source, quoted=False))
-    return records(lines, source)
+    return rows_from(_records(lines, source), source, tabular=True)
 
 
-def looks_like_table(text: str, source: Source) -> bool:
+def recognises(source: Source) -> bool:
     """Whether text of unknown format has a header with a text column, and rows that fit it."""
+    text = source.head
     lines = _first_lines(text, _separator(text, source), source)
-    at = header_index(lines, source.text_column)
+    at = _header_index(lines, source.options.text_column)
     if at is None or _SEP_LINE.match(text):
         return at is not None
     header, below = lines[at][0], lines[at + 1 :]
-    named = source.text_column or sum(plain_name(cell) in KNOWN_NAMES for cell in header) > 1
+    named = source.options.text_column or sum(plain_name(cell) in KNOWN_NAMES for cell in header) > 1
     fits = bool(below) and all(len(cells) == len(header) for cells, _ in below)
     # A Markdown table has a rule under its header, and is part of a document.
     return bool(named) and fits and not re.fullmatch(r"[-: ]+", "".join(below[0][0]))
 
 
-def header_index(lines: Sequence[Line], text_column: str | None) -> int | None:
+def _header_index(lines: Sequence[Line], text_column: str | None) -> int | None:
     """Titles may stand above the header, so it is the early row with the most names that we know."""
-    scores = [_header_score(cells, text_column) for cells, _ in lines[:HEADER_WITHIN]]
+    scores = [_header_score(cells, text_column) for cells, _ in lines[:_HEADER_WITHIN]]
     return scores.index(max(scores)) if any(scores) else None
 
 
-def records(lines: Sequence[Line], source: Source) -> Iterator[tuple[dict[str, Any], str]]:
+def _records(lines: Sequence[Line], source: Source) -> Iterator[tuple[dict[str, Any], str]]:
     """`lines` holds no blank rows."""
     if not lines:
         return
-    at = header_index(lines, source.text_column)
+    at = _header_index(lines, source.options.text_column)
     if at is None:
-        cells, origin = max(lines[:HEADER_WITHIN], key=lambda line: len(_filled(line[0])))
+        cells, origin = max(lines[:_HEADER_WITHIN], key=lambda line: len(_filled(line[0])))
         with located(origin):
-            text_key(_filled(cells), source.text_column)
+            text_key(_filled(cells), source.options.text_column)
     header, origin = lines[at or 0]
     names = _column_names(header, origin)
     for cells, origin in lines[(at or 0) + 1 :]:
@@ -112,10 +123,10 @@ def _separator(text: str, source: Source) -> str:
 
     def merit(separator: str) -> tuple[int, int]:
         lines = samples[separator]
-        at = header_index(lines, source.text_column)
+        at = _header_index(lines, source.options.text_column)
         if at is None:
             return 0, min((len(cells) for cells, _ in lines[-3:]), default=0)
-        return _header_score(lines[at][0], source.text_column), len(lines[at][0])
+        return _header_score(lines[at][0], source.options.text_column), len(lines[at][0])
 
     best = max(_SEPARATORS, key=merit)
     score, width = merit(best)
@@ -125,7 +136,7 @@ def _separator(text: str, source: Source) -> str:
 def _first_lines(text: str, separator: str, source: Source) -> list[Line]:
     lines: list[Line] = []
     with suppress(InputError):  # A wrong separator makes the quoting look broken.
-        for line in islice(_lines(text[:200_000], separator, source), HEADER_WITHIN):
+        for line in islice(_lines(text[:200_000], separator, source), _HEADER_WITHIN):
             lines.append(line)
     return lines
 
@@ -152,3 +163,66 @@ def _lines(text: str, separator: str, source: Source, *, quoted: bool = True) ->
         else:
             problem = 'a quoted cell does not end properly; close it, and write a " inside it as ""'
         raise InputError(f"{source.line(start)}: {problem}") from None
+
+
+def read_workbook(source: Source) -> list[Row]:
+    """The records of each sheet that has a text column. With no such sheet, the workbook is a document."""
+    sheets = _sheets(source)
+    usable = [name for name, lines in sheets.items() if _is_table(lines, source)]
+    if not usable and source.options.text_column:
+        raise InputError(f"{source.name}: no sheet has the column {source.options.text_column!r}")
+    for name, lines in sheets.items():
+        if usable and lines and name not in usable:
+            _log.warning("%s: skipped the sheet %r, which has no text column", source.name, name)
+    found = [record for name in usable for record in _records(_padded(sheets[name]), source)]
+    return rows_from(found, source, tabular=True) if found else pages.read_other(source)
+
+
+def _padded(lines: list[Line]) -> list[Line]:
+    """A sheet leaves out empty cells at the end of a row, so its header may be narrower than its data."""
+    width = max(len(cells) for cells, _ in lines)
+    early = lines[:_HEADER_WITHIN]
+    return [([*cells, *[""] * (width - len(cells))], origin) for cells, origin in early] + lines[len(early) :]
+
+
+def _is_table(lines: list[Line], source: Source) -> bool:
+    """A lone "Notes" or "Summary" cell in a sheet of figures is a heading, not a header."""
+    at = _header_index(lines, source.options.text_column)
+    if at is None:
+        return False
+    widths = [sum(not is_blank(cell) for cell in cells) for cells, _ in lines]
+    return widths[at] > 1 or max(widths) == 1
+
+
+def _sheets(source: Source) -> dict[str, list[Line]]:
+    try:
+        import openpyxl
+    except ImportError:
+        raise missing_extra("Reading .xlsx files", "documents") from None
+    file = io.BytesIO(source.data(_MAX_UNPACKED_BYTES))
+    too_large = InputError(f"{source.name} is too large to read as a workbook; save it as CSV")
+    sheets: dict[str, list[Line]] = {}
+    cells_read = 0
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                raise too_large
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
+                lines = sheets[sheet.title] = []
+                for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                    cells_read += len(values) + 1
+                    if cells_read > _MAX_CELLS:
+                        raise too_large
+                    if not all(map(is_blank, values)):
+                        cells = ["" if value is None else str(value).strip() for value in values]
+                        lines.append((cells, f"{source.name}, sheet {sheet.title}, row {number}"))
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl raises errors of many kinds on a damaged file.
+        raise InputError(f"{source.name} is not a readable .xlsx workbook: {error}") from error
+    return sheets

@@ -69,7 +69,7 @@ class Transcripts:
     ) -> Iterator[Row]:
         """`threads` maps the thread that the file names, if any, to the thread given and its last id."""
         with located(origin):
-            own = _turn_fields(turn, self.source.text_column)
+            own = _turn_fields(turn, self.source.options.text_column)
         if own is None:
             return
         fields = defaults | own

@@ -7,8 +7,9 @@ from io import BytesIO
 from itertools import zip_longest
 from typing import Any
 
-from casenote.files.documents.caps import MAX_CELLS, TooLargeError, join_capped
+from casenote.files.archive import TooLargeError, join_capped
 
+MAX_CELLS = 5_000_000
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # Text boxes are stored twice, and moved text stays at its old place while changes are tracked.
 WORD_REPEATS = ("{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", f"{WORD}moveFrom")

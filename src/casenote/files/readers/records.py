@@ -5,8 +5,9 @@ from typing import Any
 
 from casenote import limits
 from casenote.errors import InputError
-from casenote.files import chats, locomo, memento
-from casenote.files.fields import as_text, is_blank, note_fields, plain_name, text_key, text_keys
+from casenote.files import memento
+from casenote.files.fields import as_text, is_blank, note_fields, plain_name, settle_times, text_key, text_keys
+from casenote.files.readers import transcripts
 from casenote.files.source import Source, located
 from casenote.records.rows import Row
 
@@ -14,16 +15,22 @@ _EXPORTED_TYPES = ("note", "link", "revision", "case", "recall", "run")
 _COLLECTIONS = ("notes", "memories", "cases", "data", "items", "records", "rows", "results", "entries")
 
 
+def read(source: Source) -> list[Row]:
+    return rows_from(source.values(), source)
+
+
 def rows_from(values: Iterable[tuple[Any, str]], source: Source, *, tabular: bool = False) -> list[Row]:
     """`values` are (value, origin) pairs. A table holds no export, whatever its columns are called."""
     reader = _Shapes(source, tabular)
-    return [row for value, origin in values for row in reader.rows(value, origin, 1)]
+    rows = [row for value, origin in values for row in reader.rows(value, origin, 1)]
+    settle_times(rows, source.options.date_order)
+    return rows
 
 
 class _Shapes:
     def __init__(self, source: Source, tabular: bool) -> None:
-        self.source, self.tabular = source, tabular
-        self.transcripts = chats.Transcripts(source)
+        self.text_column, self.tabular = source.options.text_column, tabular
+        self.transcripts = transcripts.Transcripts(source)
         self.in_export = False
 
     def rows(self, value: Any, origin: str, depth: int) -> Iterator[Row]:
@@ -31,7 +38,7 @@ class _Shapes:
             raise InputError(f"{origin}: the JSON is nested more than {limits.MAX_NESTING} levels deep")
         if is_blank(value) or value == {}:
             return
-        if isinstance(value, list) and any(map(chats.is_turn, value)):
+        if isinstance(value, list) and any(map(transcripts.is_turn, value)):
             yield from self.transcripts.conversation({"messages": value}, origin)
         elif isinstance(value, list):
             for number, item in enumerate(value, 1):
@@ -43,13 +50,11 @@ class _Shapes:
                 yield Row("note", note_fields(value, {}), origin)
         elif exported := self._exported(value, origin):
             yield exported
-        elif locomo.is_sample(value):
-            yield from locomo.turn_rows(value, origin)
-        elif chats.is_conversation(value, self.source.text_column):
+        elif transcripts.is_conversation(value, self.text_column):
             yield from self.transcripts.conversation(value, origin)
         elif key := self._collection_key(value):
             yield from self.rows(value[key], origin, depth + 1)
-        elif chats.is_turn(value) and not self.source.text_column:
+        elif transcripts.is_turn(value) and not self.text_column:
             yield from self.transcripts.loose_turn(value, origin)
         else:
             with located(origin):
@@ -63,14 +68,14 @@ class _Shapes:
             self.in_export = True
         elif not isinstance(scope, str):
             return None
-        elif not self.in_export and kind not in _EXPORTED_TYPES and text_keys(record, self.source.text_column):
+        elif not self.in_export and kind not in _EXPORTED_TYPES and text_keys(record, self.text_column):
             return None  # Somebody's own "type" and "scope", as in a list of commits.
         return Row(kind, {k: v for k, v in record.items() if k not in ("type", "scope")}, origin, scope)
 
     def _collection_key(self, record: dict[str, Any]) -> str | None:
         """The key of the list in a wrapper such as {"count": 2, "notes": [...]}."""
         lists = [key for key, value in record.items() if isinstance(value, list)]
-        if any(key not in lists for key in text_keys(record, self.source.text_column)):
+        if any(key not in lists for key in text_keys(record, self.text_column)):
             return None
         named = [key for key in lists if plain_name(key) in _COLLECTIONS]
         found = named or (lists if len(record) == 1 and not text_keys(record, None) else [])
@@ -80,14 +85,14 @@ class _Shapes:
         record = dict(record)
         type_key = next((key for key in record if plain_name(key) == "type"), "")
         kind = record.pop(type_key) if record.get(type_key) in ("note", "case") else None
-        if kind != "note" and not self.source.text_column and (row := memento.row_from(record, origin)):
+        if kind != "note" and not self.text_column and (row := memento.row_from(record, origin)):
             return row
         names = {plain_name(key) for key in record}
         if kind == "case" or (kind is None and names >= {"task", "plan", "reward"} and "text" not in names):
             return Row("case", _case_fields(record), origin)
         filled = [key for key, value in record.items() if not is_blank(value)]
-        names_to_try = filled if not self.tabular and text_keys(filled, self.source.text_column) else record
-        text = record.pop(text_key(names_to_try, self.source.text_column))
+        names_to_try = filled if not self.tabular and text_keys(filled, self.text_column) else record
+        text = record.pop(text_key(names_to_try, self.text_column))
         if self.tabular:
             record = {key: value for key, value in record.items() if key in filled}
         return Row("note", note_fields(text, record), origin)

@@ -1,14 +1,32 @@
-"""ZIP files, read in memory and within an allowance. Nothing is unpacked to disk."""
+"""ZIP files and what they expand to, kept within an allowance. Nothing is unpacked to disk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from casenote.errors import InputError
-from casenote.files.documents.caps import MAX_EXPANDED_BYTES, MAX_MEMBERS, TooLargeError
 
+MAX_EXPANDED_BYTES = 200_000_000
+MAX_MEMBERS = 5_000
+MAX_DOCUMENT_CHARS = 20_000_000
 ENCRYPTED_FLAG = 0x1
+
+
+class TooLargeError(InputError):
+    """A cap was passed. Unlike other faults, it ends the reading of a whole archive."""
+
+
+def join_capped(parts: Iterable[str], name: str, separator: str = "\n\n") -> str:
+    """Join the parts that are not blank, and stop as soon as they are too long."""
+    kept, size = [], 0
+    for part in parts:
+        size += len(part)
+        if size > MAX_DOCUMENT_CHARS:
+            raise TooLargeError(f"{name} holds more than {MAX_DOCUMENT_CHARS:,} characters of text; split it")
+        if part.strip():
+            kept.append(part)
+    return separator.join(kept)
 
 
 @dataclass
