@@ -10,8 +10,8 @@ def names(transaction: Transaction) -> list[str]:
 
 def delete(transaction: Transaction) -> None:
     transaction.erase(transaction.scope)
-    for table in transaction.search_tables:
-        transaction.run(f"DELETE FROM {table} WHERE scope = ?", transaction.scope)
+    for name in transaction.search_tables:
+        transaction.run(f"DELETE FROM {name} WHERE scope = ?", transaction.scope)
     for name, table in tables.declared().items():
         if not table.outlives_scope:
             tables.erase(transaction, name)
