@@ -1,21 +1,27 @@
 """What every operation works with: a database, its models, and one scope."""
 
+import os
+import random
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Self, cast
 
 from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
 from casenote.embedding.loading import DEFAULT_EMBEDDER, EmbedderChoice, load_embedder
 from casenote.errors import EmbedderError, StoreError
-from casenote.llm.model import Model
-from casenote.settings import Settings
+from casenote.limits import check_name
+from casenote.llm import Model, resolve_model
+from casenote.settings import DEFAULT_SCOPE, Settings
 from casenote.store import embedder_stamp, notes
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.embedder_stamp import Stamp
 from casenote.store.index import Index
+from casenote.store.opening import open_database
 from casenote.store.passages import Corpus
+from casenote.store.views import ReadOnly
 
 _SAVE_RETRIEVALS_EVERY = 2.0  # seconds
 
@@ -40,7 +46,7 @@ class Embedding:
             self._embedder = load_embedder(stamp.name if stamp else DEFAULT_EMBEDDER, self._settings)
         return self._embedder
 
-    def adopt(self, other: "Embedding") -> None:
+    def adopt(self, other: Self) -> None:
         self._embedder, self._loadable = other._embedder, other._loadable
 
     def stamp(self) -> Stamp:
@@ -121,6 +127,43 @@ class Context:
     model: Model | None
     scope: str
     settings: Settings = field(default_factory=Settings.read)
+    scope_was_named: bool = True
+    read_only: bool = False
+    # Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
+    chance: random.Random = field(default_factory=random.SystemRandom)
+
+    @classmethod
+    def open(
+        cls,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        scope: str | None = None,
+        llm: str | Model | None = None,
+        embedder: EmbedderChoice | None = None,
+    ) -> "Context":
+        """The arguments are `Memory`'s. Close the result, or hand it to a `Memory`, which then does."""
+        settings = Settings.read()
+        named = settings.scope if scope is None else scope
+        scope = DEFAULT_SCOPE if named is None else check_name(named, "scope")
+        model = resolve_model(llm, settings)
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(open_database(settings.database_location(db), settings)))
+            embedding = Embedding(database, settings.embedder if embedder is None else embedder, settings)
+            with database.read(WHOLE_STORE) as transaction:
+                embedding.verify_name(transaction)
+            on_failure.pop_all()
+        return cls(database, embedding, Retrievals(database), model, scope, settings, named is not None)
+
+    def close(self) -> None:
+        self.retrievals.save()
+        self.database.close()
+
+    def scoped(self, scope: str, *, read_only: bool = False) -> "Context":
+        other = replace(self, scope=check_name(scope, "scope"), scope_was_named=True)
+        if not read_only:
+            return other
+        database = cast(Database, ReadOnly(self.database))
+        return replace(other, database=database, retrievals=Retrievals(database), read_only=True)
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.database.read(self.scope)

@@ -3,21 +3,19 @@
 import builtins
 import copy
 import os
-import random
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Self, TextIO, cast
+from typing import Any, Self, TextIO
 
 from casenote.cases import api as cases_api
 from casenote.cases import runs
 from casenote.cases.feedback import give_feedback
 from casenote.cases.impact import measure_impact
-from casenote.cases.recalling import CHANCE, DEFAULT_BUDGET, RecallOptions, recall
-from casenote.context import Context, Embedding, Retrievals
+from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
+from casenote.context import Context
 from casenote.embedding.loading import EmbedderChoice
-from casenote.limits import check_count, check_name, check_query
-from casenote.llm import Model, resolve_model
+from casenote.limits import check_count, check_query
+from casenote.llm import Model
 from casenote.notes import api as notes_api
 from casenote.notes.enrichment import api as queue_api
 from casenote.notes.enrichment.background import Worker
@@ -30,11 +28,7 @@ from casenote.records.revisions import Revision
 from casenote.records.runs import Run
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
-from casenote.settings import DEFAULT_SCOPE, Settings
-from casenote.store.database import WHOLE_STORE, Database
 from casenote.store.filters import Filters, Time
-from casenote.store.opening import open_database
-from casenote.store.views import ReadOnly
 from casenote.upkeep import items, maintenance, tidying
 from casenote.upkeep.tokens import Tokens
 
@@ -54,31 +48,19 @@ class Memory:
         embedder: An embedder, or a model's name or folder. By default the one that the store was made with.
     """
 
-    _chance: random.Random = CHANCE
-
     def __init__(
         self,
-        db: PathLike | None = None,
+        db: PathLike | Context | None = None,
         *,
         scope: str | None = None,
         llm: str | Model | None = None,
         embedder: EmbedderChoice | None = None,
     ) -> None:
-        settings = Settings.read()
-        scope = settings.scope if scope is None else scope
-        self._scope_was_named = scope is not None
-        scope = DEFAULT_SCOPE if scope is None else check_name(scope, "scope")
-        model = resolve_model(llm, settings)
-        database = open_database(settings.database_location(db), settings)
-        retrievals = Retrievals(database)
+        # Benchmarks that also need the inner parts open a context themselves, and hand it over.
+        self._context = db if isinstance(db, Context) else Context.open(db, scope=scope, llm=llm, embedder=embedder)
         # Also runs at exit, and once neither this object nor a scope of it is in use.
-        self._close = weakref.finalize(self, _close, database, retrievals)
+        self._close = weakref.finalize(self, self._context.close)
         self._owner: Memory | None = None
-        self._read_only = False
-        embedding = Embedding(database, settings.embedder if embedder is None else embedder, settings)
-        self._context = Context(database, embedding, retrievals, model, scope, settings)
-        with database.read(WHOLE_STORE) as transaction:
-            embedding.verify_name(transaction)
 
     def close(self) -> None:
         """Close the store. On a memory that `scoped` gave, this does nothing."""
@@ -265,9 +247,11 @@ class Memory:
             trained: If false, cases are ranked by similarity alone.
             same_task: If false, cases of this very task are left out, as an evaluation needs.
         """
-        if self._read_only:  # It can teach nothing, so nothing is withheld from it.
+        if self._context.read_only:  # It can teach nothing, so nothing is withheld from it.
             explore, log = 0.0, False
-        options = RecallOptions(k, explore, budget, trained=trained, same_task=same_task, log=log, chance=self._chance)
+        options = RecallOptions(
+            k, explore, budget, trained=trained, same_task=same_task, log=log, chance=self._context.chance
+        )
         return recall(self._context, task, options)
 
     def feedback(
@@ -359,7 +343,9 @@ class Memory:
         from casenote.files import api as files_api
 
         options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
-        return files_api.import_files(self._context, paths, progress, scope_was_named=self._scope_was_named, **options)
+        return files_api.import_files(
+            self._context, paths, progress, scope_was_named=self._context.scope_was_named, **options
+        )
 
     def import_bytes(
         self, content: bytes, *, tabular: bool = False, date_order: str | None = None, text_column: str | None = None
@@ -453,13 +439,7 @@ class Memory:
             read_only: Every write through it, or through a scope of it, raises `ReadOnlyError`.
         """
         other: Self = copy.copy(self)
-        other._context = replace(self._context, scope=check_name(scope, "scope"))
-        other._scope_was_named = True
-        other._owner = self._owner or self
-        if read_only:
-            database = cast(Database, ReadOnly(self._context.database))
-            other._context = replace(other._context, database=database, retrievals=Retrievals(database))
-            other._read_only = True
+        other._context, other._owner = self._context.scoped(scope, read_only=read_only), self._owner or self
         return other
 
     def scopes(self) -> builtins.list[str]:
@@ -493,8 +473,3 @@ class Memory:
     def backup(self, path: PathLike) -> None:
         """Copy one consistent state of the whole store to a new SQLite file, while writers go on."""
         maintenance.backup(self._context, path)
-
-
-def _close(database: Database, retrievals: Retrievals) -> None:
-    retrievals.save()
-    database.close()

@@ -11,7 +11,6 @@ import pytest
 import uvicorn
 
 from casenote.server.app import create_app
-from casenote.store import tokens
 
 _PATIENCE = 120  # seconds
 
@@ -70,7 +69,6 @@ def bearer(memory):
     """Makes a token for a scope, and returns the header that carries it."""
 
     def make(scope, *, read_only=False):
-        with memory.scoped(scope)._context.write() as transaction:
-            return {"Authorization": f"Bearer {tokens.create(transaction, None, read_only=read_only)[1]}"}
+        return {"Authorization": f"Bearer {memory.scoped(scope).tokens.create(read_only=read_only)[1]}"}
 
     return make

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -48,7 +49,7 @@ class CachedEmbedder:
 class SeededMemory(Memory):
     def seeded(self, seed: int) -> Self:
         """Make exploration repeatable."""
-        self._chance = random.Random(f"explore {seed}")
+        self._context = replace(self._context, chance=random.Random(f"explore {seed}"))
         return self
 
 

@@ -37,9 +37,9 @@ _MODULES = {
     "mcp": "serving",
     "serve": "serving",
     "token": "serving",
-    "doctor": "maintenance",
-    "backup": "maintenance",
-    "reembed": "maintenance",
+    "doctor": "upkeep",
+    "backup": "upkeep",
+    "reembed": "upkeep",
 }
 
 

@@ -7,10 +7,7 @@ import click
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import report, say, table
 from casenote.errors import missing_extra
-from casenote.limits import check_name, check_optional
 from casenote.records.plain import to_plain
-from casenote.store import tokens
-from casenote.store.database import WHOLE_STORE
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free port."
@@ -68,9 +65,7 @@ def create_token(read_only: bool, name: str | None, as_json: bool) -> None:
 
     From then on, every request for data needs a token.
     """
-    name = check_optional(name, "name")
-    with open_memory()._context.write() as transaction:
-        made, secret = tokens.create(transaction, name, read_only=read_only)
+    made, secret = open_memory().tokens.create(name, read_only=read_only)
     report({"token": secret, **to_plain(made)}, as_json, secret)
 
 
@@ -79,8 +74,7 @@ def create_token(read_only: bool, name: str | None, as_json: bool) -> None:
 @store_options
 def list_tokens(as_json: bool) -> None:
     """List the tokens of every scope."""
-    with open_memory()._context.database.read(WHOLE_STORE) as transaction:
-        found = tokens.of_every_scope(transaction)
+    found = open_memory().tokens.list()
     rows = [
         (one.id, one.scope, "read" if one.read_only else "read, write", f"{one.created:%Y-%m-%d}", one.name or "")
         for one in found
@@ -94,9 +88,8 @@ def list_tokens(as_json: bool) -> None:
 @store_options
 def revoke_token(id: str, as_json: bool) -> None:
     """Revoke a token, given its id or the token itself. Running servers refuse it at once."""
-    with open_memory()._context.database.write(WHOLE_STORE) as transaction:
-        revoked = tokens.revoke(transaction, check_name(id, "id"))
-        others_exist = tokens.any_exist(transaction)
+    tokens = open_memory().tokens
+    revoked = tokens.revoke(id)
     report(revoked, as_json, f"Revoked {revoked.id} of scope {revoked.scope}.")
-    if not others_exist:
+    if not tokens.exist():
         say("That was the last token. Running servers stay locked; new ones serve loopback without one.", err=True)

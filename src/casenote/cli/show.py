@@ -12,7 +12,6 @@ from casenote.errors import NotFoundError
 from casenote.records.cases import Case
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
-from casenote.store import runs
 
 
 @click.command()
@@ -24,11 +23,11 @@ def show(id: str, as_json: bool) -> None:
     memory = open_memory()
     try:
         item = memory.get(id)
-    except NotFoundError:
-        with memory._context.read() as transaction:
-            run = runs.find(transaction, id)
-        if run is None:
-            raise
+    except NotFoundError as missing:
+        try:
+            run = memory.run(id)
+        except NotFoundError:
+            raise missing from None
         report(run, as_json, run_lines(run))
     else:
         report(item, as_json, _case_lines(item) if isinstance(item, Case) else _note_lines(item))

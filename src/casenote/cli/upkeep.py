@@ -1,17 +1,18 @@
-"""Commands that enrich and tidy."""
+"""Commands that look after the memory: enrich, tidy, doctor, backup and reembed."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from casenote.cli.common import chosen, json_option, open_memory, store_options
-from casenote.cli.output import progress_bar, report, shorten
-from casenote.errors import CasenoteError, ModelError
+from casenote.cli.common import chosen, json_option, open_memory, settings, store_options
+from casenote.cli.output import progress_bar, report, shorten, table
+from casenote.errors import CasenoteError, InputError, ModelError
 from casenote.llm import require_model, resolve_model
 from casenote.memory import Memory
 from casenote.records.notes import Note
 from casenote.records.upkeep import Proposal, QueueStatus
+from casenote.upkeep.doctor import examine, open_existing
 from casenote.upkeep.tidying import UNUSED_DAYS
 
 
@@ -54,6 +55,60 @@ def tidy(apply: bool, only: tuple[str, ...], reject: tuple[str, ...], unused_day
     report(proposals, as_json, _tidy_lines(memory, proposals, apply))
     if errors := [step.error for step in proposals if step.error]:
         raise CasenoteError(f"{len(errors):,} of {len(proposals):,} proposals were not applied: {errors[0]}")
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="First rebuild the index from the notes and cases.")
+@json_option
+@store_options
+def doctor(rebuild: bool, as_json: bool) -> int:
+    """Check the store, its index, the embedder and the named model, and say how to mend each."""
+    options = {"embedder": chosen("embedder"), "model": chosen("model")}
+    checks = examine(_location(), settings(), reembed=_reembed if rebuild else None, **options)
+    ok = all(check.ok for check in checks)
+    lines = table([("ok" if check.ok else "FAILED", check.name, check.detail) for check in checks])
+    report({"ok": ok, "checks": checks}, as_json, lines)
+    return 0 if ok else 1
+
+
+@click.command()
+@click.argument("file")
+@json_option
+@store_options
+def backup(file: str, as_json: bool) -> None:
+    """Copy the whole store to a new SQLite FILE. Writers can go on meanwhile."""
+    with Memory(open_existing(_location(), settings())) as memory:
+        memory.backup(file)
+    report({"file": file}, as_json, f"Backed up the store to {file}.")
+
+
+@click.command()
+@json_option
+@store_options
+def reembed(as_json: bool) -> None:
+    """Switch every scope to the embedder that --embedder names. If interrupted, run it again."""
+    embedder = chosen("embedder") or settings().embedder
+    if embedder is None:
+        raise InputError("name the new embedder with --embedder; `casenote doctor --rebuild` keeps the present one")
+    items = _reembed(embedder)
+    report({"embedder": embedder, "items": items}, as_json, f"Embedded {items:,} items with {embedder}.")
+
+
+def _location() -> str:
+    return settings().database_location(chosen("db"))
+
+
+def _reembed(embedder: str) -> int:
+    done = 0
+    with Memory(open_existing(_location(), settings())) as memory, progress_bar("Embedding", "items") as show:
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            show(done, None)
+
+        memory.reembed(embedder, progress=advance)
+    return done
 
 
 def _status_lines(queue: QueueStatus) -> Iterator[str]:

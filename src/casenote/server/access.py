@@ -1,17 +1,35 @@
 """Decide whether a request may come in, and as whom."""
 
 import ipaddress
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from casenote.errors import ReadOnlyError
 from casenote.memory import Memory
-from casenote.server.callers import Caller
-from casenote.store import tokens
-from casenote.store.database import WHOLE_STORE
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """`memory` is the one scope that the caller can reach. `has_token` is false on a store that needs none."""
+
+    memory: Memory
+    read_only: bool = False
+    has_token: bool = False
+
+    @classmethod
+    def of_token(cls, store: Memory, scope: str, *, read_only: bool) -> "Caller":
+        return cls(store.scoped(scope, read_only=read_only), read_only, has_token=True)
+
+    def writable(self) -> Memory:
+        """Refuses a read-only caller before any text is embedded or any model is called."""
+        if self.read_only:
+            raise ReadOnlyError("this token is read-only; to change the memory, use one made without --read-only")
+        return self.memory
 
 
 class Access:
@@ -27,10 +45,9 @@ class Access:
         wants_data = request.scope["path"].startswith(("/v1/", "/mcp"))
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
-        with self._store._context.database.read(WHOLE_STORE) as transaction:
-            token = tokens.find(transaction, secret) if secret else None
-            if token or tokens.any_exist(transaction):
-                self._needs_token = True
+        token = self._store.tokens.find(secret) if secret else None
+        if token or self._store.tokens.exist():
+            self._needs_token = True
         if not self._needs_token:
             _refuse_other_sites(request, wants_data)
         if not wants_data:

@@ -11,16 +11,13 @@ from casenote.errors import InputError
 from casenote.memory import Memory
 from casenote.server.access import is_loopback
 from casenote.server.app import create_app
-from casenote.store import tokens
-from casenote.store.database import WHOLE_STORE
 
 _SECONDS_TO_FINISH = 60
 
 
 def serve(memory: Memory, host: str, port: int, ready: Callable[[str], object]) -> None:
     """`ready` is given the server's URL once it takes connections. Requests in flight finish before this returns."""
-    with memory._context.database.read(WHOLE_STORE) as transaction:
-        needs_token = tokens.any_exist(transaction)
+    needs_token = memory.tokens.exist()
     if not needs_token and not is_loopback(host):
         raise InputError(
             f"serving on {host!r} would open the store to the network; first make a token with `casenote token create`"

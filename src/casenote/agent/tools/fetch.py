@@ -1,13 +1,14 @@
 """A web page or an online document as clean text."""
 
 import mimetypes
+import socket
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from casenote.agent.tools.addresses import checked_addresses
 from casenote.agent.tools.excerpt import excerpt
 from casenote.agent.tools.threads import in_thread
 from casenote.agent.tools.tool import Tool
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 MAX_DOWNLOAD_BYTES = 20_000_000
 MAX_REDIRECTS = 5
+
+
+NAT64 = IPv6Network("64:ff9b::/96")
 
 
 def fetch_tool(allow_private: Collection[str], max_chars: int) -> Tool:
@@ -89,3 +93,27 @@ def _file_name(url: "httpx2.URL", response: "httpx2.Response") -> str:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     suffix = None if kind == "application/octet-stream" else mimetypes.guess_extension(kind)
     return f"page{suffix or PurePosixPath(url.path).suffix}"
+
+
+def is_public(text: str) -> bool:
+    address = ip_address(text)
+    if isinstance(address, IPv6Address):
+        # These forms carry an IPv4 address, which is where the packets end up.
+        inner = IPv4Address(address.packed[-4:]) if address in NAT64 else address.ipv4_mapped or address.sixtofour
+        if inner is not None:
+            return is_public(str(inner))
+        if address.is_site_local:
+            return False
+    return address.is_global and not (address.is_multicast or address.is_reserved)
+
+
+def checked_addresses(host: str, allowed: Collection[str]) -> list[str]:
+    """Resolve `host` once. Connect only to these, so that a second lookup cannot give another answer."""
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise InputError(f"The host {host} was not found. Check the URL.") from None
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if "*" not in allowed and host not in allowed and not all(map(is_public, addresses)):
+        raise InputError(f"{host} is a private address, which the user has not allowed.")
+    return addresses

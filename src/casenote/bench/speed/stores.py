@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
 from casenote.bench.speed.filler import Filler
+from casenote.context import Context
 from casenote.memory import Memory
 from casenote.store.index.vectors import unit_rows
 from casenote.store.passages import Corpus
@@ -56,8 +58,7 @@ def bulk_ms_per_note(path: Path, filler: Filler) -> float:
 
 def agreement(path: Path, queries: list[str]) -> float:
     """The share of an exact scan's top 10, over the stored vectors, that the index finds."""
-    with Memory(path) as memory:
-        context = memory._context
+    with closing(Context.open(path)) as context:
         vectors = np.array([encoding.vector for encoding in context.encode(queries)])
         with context.index(Corpus.NOTES) as (transaction, index):
             found = [index.nearest(vector, _TOP)[1] for vector in vectors]

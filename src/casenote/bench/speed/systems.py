@@ -21,9 +21,11 @@ class System(Protocol):
 
 class Casenote:
     def __init__(self, location: Path, scope: str = "default") -> None:
+        from casenote.context import Context
         from casenote.memory import Memory
 
-        self.memory = Memory(location, scope=scope, embedder="default")
+        self.context = Context.open(location, scope=scope, embedder="default")
+        self.memory = Memory(self.context)
 
     def add(self, turn: Turn) -> object:
         return self.memory.add(**turn)

@@ -90,7 +90,7 @@ def _without_embedding(system: systems.Casenote, queries: list[str], others: lis
     from casenote.search.searching import search
     from casenote.store.filters import Filters
 
-    context = system.memory._context
+    context = system.context
     instead = dict(zip(queries, cycle(others)))
     encodings = {query: context.encode([other])[0] for query, other in instead.items()}
     return lambda query: search(context, instead[query], systems.K, Filters(), encoding=encodings[query])

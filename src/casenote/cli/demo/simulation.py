@@ -47,7 +47,7 @@ _EFFECTS = {
 def simulate(memory: Memory, progress: Callable[[int, int], object]) -> None:
     memory.update("refund-limit", "Refunds above 80 crowns need approval from me or from Ines.")
     memory.update("ferry-new", "New timetable: the mail ferry now leaves Pier 5 at 06:45, Monday to Saturday.")
-    memory._chance = chance = random.Random(_SEED)
+    chance = random.Random(_SEED)
     for done in range(1, OUTCOMES + 1):
         task = chance.choice(list(_EFFECTS))
         recall = memory.recall(task.format(chance.choice(_CUSTOMERS)), k=2, explore=_EXPLORE)

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from casenote.errors import CasenoteError
 from casenote.memory import Memory
-from casenote.server.callers import Caller
+from casenote.server.access import Caller
 from casenote.server.mcp.tools import Call, Tools
 
 _MAX_FAULTS = 5

@@ -9,7 +9,7 @@ from pydantic import Field
 from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.errors import InputError
 from casenote.records.notes import SUPERSEDES, Note
-from casenote.server.callers import Caller
+from casenote.server.access import Caller
 from casenote.server.mcp import results
 
 Call = Context[Any, Any]

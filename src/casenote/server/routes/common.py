@@ -11,7 +11,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from casenote.errors import InputError
 from casenote.limits import MAX_K, MAX_LIST_ITEMS, MAX_NAME_CHARS
 from casenote.memory import Memory
-from casenote.server.callers import Caller
+from casenote.server.access import Caller
 
 Item = TypeVar("Item")
 

@@ -56,3 +56,8 @@ def site():
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def _no_sandbox():
+    """Replaces the agent tests' fixture of this name: here the sandbox is the subject."""

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from casenote.agent.tools import ToolResult, fetch, web_search
-from casenote.agent.tools.addresses import is_public
 from casenote.agent.tools.excerpt import excerpt, passages
+from casenote.agent.tools.fetch import is_public
 
 HTML = {"Content-Type": "text/html"}
 OPEN = {"allow_private": ["127.0.0.1"]}
