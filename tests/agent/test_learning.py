@@ -6,7 +6,7 @@ import pytest
 from support.agents import one_step
 
 from casenote import Agent, InputError, ModelError
-from casenote.agent import comparison, learning
+from casenote.agent import comparison
 from casenote.agent.learning import LearningRun, Options
 from casenote.agent.tasks import Task
 from casenote.store import recalls
@@ -88,7 +88,7 @@ def test_a_kill_between_the_result_and_its_case_loses_nothing(memory, monkeypatc
         raise OSError("killed")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="killed"):
-        patch.setattr(learning, "rate_run", killed)
+        patch.setattr(type(memory), "rate", killed)
         go(memory)
     with OUTPUT.open("a") as file:
         file.write('{"task_id": "Spain", "pa')

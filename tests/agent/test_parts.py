@@ -6,7 +6,7 @@ from casenote import Message, ToolCall
 from casenote.agent.comparison import paired_interval
 from casenote.agent.grounding import ungrounded
 from casenote.agent.history import BYTES_PER_TOKEN, Work, conversation, size, summary
-from casenote.agent.scoring import exact_match, f1
+from casenote.agent.judge import exact_match, f1
 
 
 @given(

@@ -7,6 +7,7 @@ nothing. So after a kill, a task is either redone with no trace in the bank, or 
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,12 +18,10 @@ from casenote.agent.results import Key, Results, Row, is_settled, unjudged_row
 from casenote.agent.tasks import Task
 from casenote.agent.tools.calling import first_error
 from casenote.agent.tools.threads import in_thread
-from casenote.cases.recalling import RecallOptions, recall
-from casenote.errors import InputError, ModelError
+from casenote.errors import InputError, ModelError, NotFoundError
 from casenote.llm import CallError, Model
 from casenote.records.cases import Recall
 from casenote.records.runs import Run
-from casenote.store import runs
 
 ARMS = NO_CASES, SIMILARITY, TRAINED = ("no cases", "similarity", "trained")
 
@@ -31,7 +30,7 @@ _MAX_FAILURES_IN_A_ROW = 3
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
-    """`judge` is "exact", "f1" or a model. With `own_cases`, a task may see the cases of its own earlier tries."""
+    """`judge` is "exact", "f1", "llm" (the planner) or a model. With `own_cases`, a task may see its earlier tries."""
 
     judge: str | Model = "exact"
     passes: int = 1
@@ -48,6 +47,8 @@ class LearningRun:
     """Only the trained arm teaches memory. The others are tried on the same bank, which pairs them with it."""
 
     def __init__(self, agent: Agent, tasks: Sequence[Task], output: Path, options: Options) -> None:
+        if options.judge == "llm":
+            options = replace(options, judge=agent._planner)
         self._agent = agent
         self._memory = agent._memory
         self._options = options
@@ -93,10 +94,10 @@ class LearningRun:
         )
         judged = {rows[-1]["run"]: rows[-1] for rows in groups.values() if self._teaches(rows)}
         self._judged = len(judged)
-        with self._memory._context.read() as transaction:
-            unlearned = runs.unrated_among(transaction, list(judged))
-        for run_id in unlearned:
-            self._learn(judged[run_id])
+        for run_id, row in judged.items():
+            with suppress(NotFoundError):
+                if self._memory.run(run_id).reward is None:
+                    self._learn(row)
 
     async def _work(self, waiting: Iterator[Key], progress: Callable[[int, int], object]) -> None:
         for key in waiting:
@@ -124,12 +125,16 @@ class LearningRun:
         return [unjudged_row(task, key[1], arm, by_prompt[one.prompt], self._settings) for arm, one in recalls.items()]
 
     def _recall(self, task: Task, arm: str) -> Recall:
-        options = self._options
-        budget = self._agent._limits.memory_tokens
-        wanted = RecallOptions(options.k, options.explore, budget, same_task=options.own_cases, log=not options.frozen)
-        if arm != TRAINED:
-            wanted = replace(wanted, k=0 if arm == NO_CASES else options.k, trained=False, log=False)
-        return recall(self._memory._context, task.question, wanted)
+        options, teaches = self._options, arm == TRAINED
+        return self._memory.recall(
+            task.question,
+            0 if arm == NO_CASES else options.k,
+            explore=options.explore,
+            budget=self._agent._limits.memory_tokens,
+            log=teaches and not options.frozen,
+            trained=teaches,
+            same_task=options.own_cases,
+        )
 
     def _judge(self, task: Task, rows: list[Row]) -> list[Row]:
         marks: dict[str | None, Row] = {}

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from casenote.bench.learning import EFFECT, Progress
 from casenote.bench.simulation import TASKS, CachedEmbedder, World
 from casenote.cases.editing import Try, add_tries
+from casenote.context import Context
 from casenote.embedding.base import Embedder
 from casenote.memory import Memory
 from casenote.store.cases import CaseFields
@@ -53,11 +54,12 @@ def measure_recall_speed(embedder: Embedder, cases: int, progress: Progress) -> 
 
 
 def _fill(path: Path, embedder: Embedder, cases: int, progress: Progress) -> None:
-    with Memory(path, embedder=_Filler(embedder)) as memory:
+    context = Context.open(path, embedder=_Filler(embedder))
+    with Memory(context) as memory:
         list(World(memory, 0, EFFECT).run(20, explore=0.5))
         memory.rollback(memory.train().checkpoint)  # Only its cost matters here, so it is used whatever its merit.
         for start in range(0, cases, _BATCH):
             numbers = range(start, min(cases, start + _BATCH))
             rows = (CaseFields(f"{TASKS[n % len(TASKS)]} #{n}", f"Check, then act #{n}", n % 2) for n in numbers)
-            add_tries(memory._context, [Try(row) for row in rows])
+            add_tries(context, [Try(row) for row in rows])
             progress(numbers.stop, cases)

@@ -11,6 +11,7 @@ from casenote.agent.chart import Line
 from casenote.bench.simulation import KINDS, SeededMemory, World
 from casenote.cases.estimation import Z_95
 from casenote.cases.training import train
+from casenote.context import Context
 from casenote.embedding.base import Embedder
 from casenote.embedding.loading import EmbedderChoice
 from casenote.memory import Memory
@@ -91,9 +92,10 @@ def measure_curves(embedder: Embedder, seeds: range, per_kind: int, explore: flo
 
 def measure_retriever(rows: Path, embedder: EmbedderChoice | None, seeds: range) -> list[TrainReport]:
     """Train on a file of training rows, once for each way of dealing its queries into folds."""
-    with Memory(":memory:", embedder=embedder) as memory:
+    context = Context.open(":memory:", embedder=embedder)
+    with Memory(context) as memory:
         memory.import_file(rows)
-        return [train(memory._context, seed) for seed in seeds]
+        return [train(context, seed) for seed in seeds]
 
 
 @contextmanager

@@ -107,17 +107,19 @@ def filled_scope(store: Memory, corpus: Corpus) -> Iterator[Memory]:
 
 
 def measure_recall(
-    store: Memory, corpora: Sequence[Corpus], k: int, *, ablations: bool, progress: Progress
+    store: Memory, context: Context, corpora: Sequence[Corpus], k: int, *, ablations: bool, progress: Progress
 ) -> RecallReport:
+    """`context` is the one that `store` was opened on."""
     shares: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     done, total = 0, sum(len(corpus.questions) for corpus in corpora)
     if not total:
         raise InputError("the data has no question with evidence")
     for corpus in corpora:
         with filled_scope(store, corpus) as memory:
-            baseline = _Cosine(memory._context, corpus)
+            scoped = context.scoped(memory.scope)
+            baseline = _Cosine(scoped, corpus)
             for question in corpus.questions:
-                for method, ids in _answers(memory, baseline, question.text, k, ablations):
+                for method, ids in _answers(memory, scoped, baseline, question.text, k, ablations):
                     share = len(question.evidence.intersection(ids)) / len(question.evidence)
                     for subset in question.subsets:
                         shares[method][subset].append(share)
@@ -131,13 +133,13 @@ def measure_recall(
 
 
 def _answers(
-    memory: Memory, baseline: "_Cosine", text: str, k: int, ablations: bool
+    memory: Memory, context: Context, baseline: "_Cosine", text: str, k: int, ablations: bool
 ) -> Iterator[tuple[str, list[str]]]:
     yield "casenote", [hit.note.id for hit in memory.search(text, k)]
-    encoding = memory._context.encode([text])[0]
+    encoding = context.encode([text])[0]
     yield "cosine alone", baseline.nearest(encoding, k)
     for group in SIGNAL_GROUPS if ablations else ():
-        hits = search(memory._context, text, k, Filters(), count=False, encoding=encoding, without=[group])
+        hits = search(context, text, k, Filters(), count=False, encoding=encoding, without=[group])
         yield f"without {group}", [hit.note.id for hit in hits]
 
 

@@ -47,7 +47,7 @@ def run(tasks: Path, output: Path | None, limit: int | None, as_json: bool, **op
     own = {field.name: options.pop(field.name) for field in fields(Options)}
     judge_model = options.pop("judge_model")
     agent = open_agent(None, **options)
-    own["judge"] = _judge(own["judge"], judge_model, agent._planner)
+    own["judge"] = _judge(own["judge"], judge_model)
     learning = LearningRun(agent, chosen_tasks, output, Options(**own))
     with progress_bar("Answering", "tasks") as progress:
         asyncio.run(learning.run(progress))
@@ -64,13 +64,13 @@ def run(tasks: Path, output: Path | None, limit: int | None, as_json: bool, **op
         raise ModelError(f"the same command retries what was left unjudged. The last failure: {failure(failed[-1])}")
 
 
-def _judge(method: str | None, model: str | None, planner: Model) -> str | Model:
+def _judge(method: str | None, model: str | None) -> str | Model:
     if model and method not in (None, "llm"):
         raise InputError(f"--judge {method} uses no model; leave out --judge-model")
     if method != "llm" and not model:
         return method or "exact"
     name = settings().judge_model if model is None else model
-    return require_model(resolve_model(name, settings())) if name else planner
+    return require_model(resolve_model(name, settings())) if name else "llm"
 
 
 def _summary_lines(scores: Sequence["Score"], differences: Sequence["Difference"]) -> Iterator[str]:

@@ -49,11 +49,6 @@ def count(transaction: Transaction) -> int:
     return int(transaction.value("SELECT count(*) FROM runs WHERE scope = ?", transaction.scope))
 
 
-def unrated_among(transaction: Transaction, run_ids: list[str]) -> set[str]:
-    sql = "SELECT id FROM runs WHERE scope = ? AND reward IS NULL AND id IN ?"
-    return set(transaction.column(sql, transaction.scope, run_ids))
-
-
 def without_text(run: Run) -> Run:
     """A model may have reworded a memory anywhere, so only the task and the shape of the run are left."""
     steps = tuple(Step(step.kind, is_error=step.is_error, seconds=step.seconds) for step in run.steps)

@@ -8,6 +8,7 @@ import click
 from casenote.bench.recall import Corpus, measure_recall, read_hotpotqa, read_locomo
 from casenote.cli.common import chosen, json_option, store_options
 from casenote.cli.output import progress_bar, report, table
+from casenote.context import Context
 from casenote.memory import Memory
 
 _data = click.argument("data", type=click.Path(exists=True, path_type=Path))
@@ -37,11 +38,12 @@ def hotpotqa(data: Path, ablations: bool, as_json: bool) -> None:
 
 def _run(corpora: list[Corpus], k: int, columns: Sequence[str], ablations: bool, as_json: bool) -> None:
     # Only an explicit --db is used, in scopes that are deleted afterwards; never the user's own store.
+    context = Context.open(chosen("db") or ":memory:", embedder=chosen("embedder"))
     with (
-        Memory(chosen("db") or ":memory:", embedder=chosen("embedder")) as store,
+        Memory(context) as store,
         progress_bar("Measuring", "questions") as progress,
     ):
-        result = measure_recall(store, corpora, k, ablations=ablations, progress=progress)
+        result = measure_recall(store, context, corpora, k, ablations=ablations, progress=progress)
     columns = [column for column in columns if column in result.questions]
     rows = [[method, *(values[column] for column in columns)] for method, values in result.recall.items()]
     counts = ["questions", *(result.questions[column] for column in columns)]
