@@ -140,15 +140,3 @@ class Settings:
         import platformdirs
 
         return str(platformdirs.user_data_path("casenote") / "memory.db")
-
-
-def setting(name: str, given: str | None = None) -> str | None:
-    return Settings.read().variable(name) if given is None else given
-
-
-def count_setting(name: str, default: int) -> int:
-    return _count(name, default).__get__(Settings.read(), Settings)
-
-
-def database_location(given: str | os.PathLike[str] | None) -> str:
-    return Settings.read().database_location(given)

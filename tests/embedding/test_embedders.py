@@ -98,12 +98,13 @@ def test_an_endpoint_is_an_embedder(db, monkeypatch):
 
 @pytest.mark.parametrize("answer", [Answer(status=401), Answer(body={"data": []}), Answer(body=b"<html>")])
 def test_a_failing_endpoint_stores_nothing(answer, monkeypatch):
-    with OpenAIServer([answer] * 2) as server, Memory(":memory:", embedder="openai:tiny") as memory:
+    with OpenAIServer([answer] * 2) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        memory = Memory(":memory:", embedder="openai:tiny")
         for action in (lambda: memory.add("x"), memory.reembed):
             with pytest.raises(EmbedderError, match="OPENAI_BASE_URL"):
                 action()
-        assert memory.count() == 0
+        assert (memory.count(), len(server.requests)) == (0, 2)
 
 
 def test_sentence_transformers_names_its_extra(monkeypatch):
