@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from casenote.errors import InputError, StoreError
@@ -17,9 +17,9 @@ from casenote.limits import (
     check_optional,
     check_share,
 )
-from casenote.notes.drafts import Draft, check_fields, make_draft
+from casenote.notes.adding import Draft, make_draft
 from casenote.records.learning import TrainReport
-from casenote.records.notes import Link
+from casenote.records.notes import KINDS, Link
 from casenote.records.rows import Row
 from casenote.store.migrations import refuse_newer
 from casenote.store.notes import StoredNote
@@ -107,14 +107,11 @@ def _check_json_columns(row_type: str, fields: Mapping[str, Any]) -> None:
 def _restored_note(fields: dict[str, Any]) -> StoredNote:
     kept = {name: fields.pop(name, None) for name in _BOOKKEEPING}
     draft = make_draft(fields)
-    derived = {
-        name: value for name, value in check_fields(check_json_object(kept["derived"], "derived")).items() if value
-    }
-    extras = {"derived": derived, "retired": kept["retired"] is True}
+    extras = {name: KINDS[name].check(kept[name], name) for name in ("derived", "retired")}
     return StoredNote(
         seq=0,
         id=check_name(draft.id, "id"),
-        fields=draft.fields | {name: value for name, value in extras.items() if value},
+        fields=replace(draft.fields, **extras),
         created=to_micros(parse_time(kept["created"], "created")),
         retrieval_count=check_count(kept["retrieval_count"] or 0, "retrieval_count", least=0, most=2**62),
         last_accessed=kept["last_accessed"] and to_micros(parse_time(kept["last_accessed"], "last_accessed")),

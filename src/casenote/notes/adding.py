@@ -1,15 +1,16 @@
-"""Add notes, without making duplicates."""
+"""Check what a caller gives for a note, and add it without making a duplicate."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from casenote.context import Context
-from casenote.errors import CasenoteError
-from casenote.notes.drafts import Draft
-from casenote.notes.editing import Editor, content_label, edit
-from casenote.records.notes import Note
+from casenote.errors import CasenoteError, InputError
+from casenote.limits import check_name
+from casenote.notes.editing import commit, content_label, prepare, reindexed
+from casenote.records.notes import Note, NoteFields, check_fields
 from casenote.store import labels, notes
+from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.revisions import Origin
 from casenote.store.values import new_id, to_micros
@@ -21,12 +22,38 @@ _BATCH_NOTES = 500
 _BATCH_CHARS = 500_000
 
 
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A note to be added. `given` names the fields that the caller gave; without a time, it has the present one."""
+
+    id: str | None
+    fields: NoteFields
+    given: frozenset[str]
+
+    def over(self, stored: NoteFields) -> NoteFields:
+        """What a stored note becomes when this is added again."""
+        return replace(stored, retired=False, **{name: getattr(self.fields, name) for name in self.given})
+
+
+def make_draft(item: object) -> Draft:
+    if isinstance(item, str):
+        item = {"text": item}
+    if not isinstance(item, Mapping):
+        raise InputError(f"a note must be text or a mapping of fields, not {type(item).__name__}")
+    fields = dict(item)
+    if "text" not in fields:
+        raise InputError("a note needs text")
+    note_id = fields.pop("id", None)
+    given = {name: value for name, value in check_fields(fields).items() if value}
+    return Draft(None if note_id is None else check_name(note_id, "id"), NoteFields(**given), frozenset(given))
+
+
 def add_notes(context: Context, drafts: Sequence[Draft], progress: Callable[[int], object] | None = None) -> list[Note]:
     """One note for each draft. Each batch is one transaction, after which `progress` is told its size."""
     added: list[Note] = []
-    for batch in batches(drafts, lambda draft: len(draft.given["text"])):
+    for batch in batches(drafts, lambda draft: len(draft.fields.text)):
         try:
-            added += edit(context, partial(_add_batch, batch))
+            added += _add_batch(context, batch)
         except CasenoteError as error:
             if added:
                 error.args = (f"{error}; the first {len(added):,} of {len(drafts):,} notes are stored",)
@@ -48,41 +75,54 @@ def batches(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
     return groups
 
 
-def _add_batch(drafts: list[Draft], editor: Editor) -> list[Note]:
-    transaction = editor.transaction
-    stored = notes.by_id(transaction, [draft.id for draft in drafts if draft.id])
-    contents = [0 if draft.id else content_label(draft.given) for draft in drafts]
-    by_content = _same_content(editor, {label: d for label, d in zip(contents, drafts, strict=True) if label})
-    new: dict[str, StoredNote] = {}
-    repeated: list[tuple[str, Draft]] = []
-    ids = []
+def _add_batch(context: Context, drafts: list[Draft]) -> list[Note]:
+    contents = [0 if draft.id else content_label(draft.fields, timed="time" in draft.given) for draft in drafts]
+    with context.read() as transaction:
+        _, new, repeated = _match(transaction, drafts, contents)
+    latest = {note.id: note.fields for note, _ in repeated}
+    changes = []
+    for note, draft in repeated:
+        changes.append((latest[note.id], draft.over(latest[note.id])))
+        latest[note.id] = changes[-1][1]
+    with commit(prepare(context, [*(note.fields for note in new), *reindexed(changes)])) as editor:
+        added, new, repeated = _match(editor.transaction, drafts, contents)
+        editor.insert(new)
+        for note, draft in repeated:
+            editor.revise(note, draft.over(note.fields), Origin(reason="added again"))
+        editor.flush()
+        return notes.records(editor.transaction, added)
+
+
+def _match(
+    transaction: Transaction, drafts: list[Draft], contents: list[int]
+) -> tuple[list[StoredNote], list[StoredNote], list[tuple[StoredNote, Draft]]]:
+    """Each draft's note; those of the notes that are new; and the drafts that repeat a note, with that note."""
+    by_id = notes.by_id(transaction, [draft.id for draft in drafts if draft.id])
+    same = _same_content(transaction, {label: draft for label, draft in zip(contents, drafts, strict=True) if label})
+    by_content = {label: by_id.setdefault(note.id, note) for label, note in same.items()}
+    matched, new, repeated = [], [], []
     created = to_micros(now())
     for draft, content in zip(drafts, contents, strict=True):
-        note_id = draft.id or by_content.get(content) or new_id()
-        if note_id in stored or note_id in new or content in by_content:
-            repeated.append((note_id, draft))
+        if note := by_id.get(draft.id) if draft.id else by_content.get(content):
+            repeated.append((note, draft))
         else:
-            new[note_id] = StoredNote(0, note_id, draft.fields, created)
-            if content:
-                by_content[content] = note_id
-        ids.append(note_id)
-    editor.insert(list(new.values()))
-    for note_id, draft in repeated:
-        editor.revise(note_id, {**draft.given, "retired": None}, Origin(reason="added again"))
-    editor.flush()
-    current = new | notes.by_id(transaction, [note_id for note_id, _ in repeated])
-    return notes.records(transaction, [current[note_id] for note_id in ids])
+            note = StoredNote(0, draft.id or new_id(), draft.fields, created)
+            by_id[note.id] = by_content[content] = note
+            new.append(note)
+        matched.append(note)
+    return matched, new, repeated
 
 
-def _same_content(editor: Editor, drafts: dict[int, Draft]) -> dict[int, str]:
-    """The ids of stored notes that these drafts, keyed by content label, only repeat."""
-    transaction = editor.transaction
+def _same_content(transaction: Transaction, drafts: dict[int, Draft]) -> dict[int, StoredNote]:
+    """The stored notes that these drafts, keyed by content label, only repeat."""
     seqs = {label: found[0] for label, found in labels.postings(transaction, drafts, 1).items() if found}
+    if not seqs:
+        return {}
     stored = notes.by_seq(transaction, list(seqs.values()))
     same = notes.records(transaction, [stored[seq] for seq in seqs.values()])
     # Saying an outdated thing again, now, is a new fact: "I live in Paris" after moving back.
     return {
-        label: note.id
-        for label, note in zip(seqs, same, strict=True)
+        label: stored[seq]
+        for (label, seq), note in zip(seqs.items(), same, strict=True)
         if not note.superseded_by or "time" in drafts[label].given
     }

@@ -1,107 +1,135 @@
-"""Change notes in one transaction, keeping their history, labels, passages and links in step."""
+"""Change notes, keeping their history, labels, passages and links in step.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import datetime
-from typing import Any, TypeVar
+A write is two steps. `prepare` does what is slow, for the fields that notes are about to have, while no transaction is
+open. `commit` then reads the notes again and changes them in one short transaction.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from casenote.context import Context
+from casenote.errors import InputError
 from casenote.notes import linking
-from casenote.notes.drafts import OWN_FIELDS
-from casenote.records.notes import Link
+from casenote.records.notes import KINDS, OWN_FIELDS, Description, Link, NoteFields, check_fields
 from casenote.search.indexing import Document, build_passages
 from casenote.search.names import Names, find_names
-from casenote.store import labels, links, notes, passages, queue, revisions, upkeep
+from casenote.store import labels, links, notes, passages, queue, revisions, tidying
 from casenote.store.database import Transaction
+from casenote.store.index import Floats
 from casenote.store.index.vectors import unit_rows
 from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS, Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import digest
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, slots=True)
-class _Prepared:
-    passages: list[Passage]
-    neighbours: linking.Neighbours
+class Prepared:
+    """Passages for the notes that a write will index, and the stored notes that are nearest to each text."""
+
+    context: Context
+    passages: dict[Document, list[Passage]] = field(default_factory=dict)
+    neighbours: dict[str, linking.Neighbours] = field(default_factory=dict)
+
+    def embed(self, documents: Iterable[Document]) -> None:
+        if missing := [document for document in dict.fromkeys(documents) if document not in self.passages]:
+            self.passages.update(zip(missing, build_passages(self.context, missing), strict=True))
 
 
-class _NotPrepared(Exception):
-    def __init__(self, documents: list[Document]) -> None:
-        self.documents = documents
+def prepare(context: Context, upcoming: Iterable[NoteFields] = ()) -> Prepared:
+    """Embed notes that are about to have these fields."""
+    prepared = Prepared(context)
+    prepared.embed(_document(fields) for fields in upcoming if not fields.retired)
+    if prepared.passages and not context.embedding.reembedding:
+        with context.index(Corpus.NOTES) as (_, index):
+            found = index.nearest_recent(_vectors(prepared.passages.values()), linking.NEIGHBOURS + 1)
+        for document, (ids, cosines) in zip(prepared.passages, found, strict=True):
+            nearest = zip((ids >> PART_BITS).tolist(), cosines.tolist(), strict=True)
+            prepared.neighbours[document.text] = list(nearest)[::-1]
+    return prepared
 
 
-def edit(context: Context, work: Callable[["Editor"], T]) -> T:
-    """Run `work` in a write transaction.
+def reindexed(changes: Iterable[tuple[NoteFields, NoteFields]]) -> list[NoteFields]:
+    """What to prepare for revisions, each given as the fields before and after: those that the index would notice."""
+    upcoming = ((before, _revised(before, after)) for before, after in changes)
+    return [after for before, after in upcoming if _changes_index(before, after)]
 
-    The embedder must not run inside one. So when `work` turns out to need vectors, it is rolled back, they
-    are made, and it runs again: it must have no effect outside the transaction.
-    """
-    prepared: dict[Document, _Prepared] = {}
-    while True:
-        try:
-            with context.write() as transaction:
-                editor = Editor(context, transaction, prepared)
-                result = work(editor)
-                editor.flush()
-                return result
-        except _NotPrepared as missing:
-            prepared.update(_prepare(context, missing.documents))
+
+@contextmanager
+def commit(prepared: Prepared) -> Iterator["Editor"]:
+    with prepared.context.write() as transaction, Editor(transaction, prepared) as editor:
+        yield editor
+
+
+def update_note(context: Context, note_id: str, given: Mapping[str, object]) -> None:
+    values = check_fields(given)
+    if "time" in values and values["time"] is None:
+        raise InputError("a note's time can be changed but not cleared")
+    with context.read() as transaction:
+        fields = notes.get(transaction, note_id).fields
+    with commit(prepare(context, reindexed([(fields, fields.with_values(values))]))) as editor:
+        note = notes.get(editor.transaction, note_id)
+        editor.revise(note, note.fields.with_values(values), Origin())
 
 
 class Editor:
-    def __init__(self, context: Context, transaction: Transaction, prepared: Mapping[Document, _Prepared]) -> None:
-        self.context = context
+    """Changes notes within a write transaction. The index catches up when its `with` block ends."""
+
+    def __init__(self, transaction: Transaction, prepared: Prepared) -> None:
+        self.context = prepared.context
         self.transaction = transaction
         self._prepared = prepared
         self._to_index: dict[int, StoredNote] = {}
         self._to_link: set[int] = set()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None:
+            self.flush()
+
     def insert(self, new: Sequence[StoredNote], *, link: bool = True) -> None:
         """Store notes and give them their seqs."""
         if not new:
             return
-        searchable = [note for note in new if "retired" not in note.fields]
-        prepared = self.require(note.fields for note in searchable)
         for seq, note in enumerate(new, self.transaction.tick(len(new))):
             note.seq = seq
         notes.insert(self.transaction, new)
         names = self._label(new)
-        indexed = {note.seq: own for note, own in zip(searchable, prepared, strict=True)}
-        passages.add(self.transaction, Corpus.NOTES, {seq: own.passages for seq, own in indexed.items()})
+        indexed = self._passages(new)
+        passages.add(self.transaction, Corpus.NOTES, indexed)
+        searchable = [note for note in new if note.seq in indexed]
         if link:
-            self._link(indexed, names)
+            self._link(searchable, indexed, names)
         if self.context.model:
-            queue.put(self.transaction, {note.id: note.seq for note in searchable if "derived" not in note.fields})
+            undescribed = {note.id: note.seq for note in searchable if not note.fields.derived}
+            queue.put(self.transaction, queue.ENRICH, undescribed)
 
-    def revise(self, note_id: str, values: Mapping[str, Any], origin: Origin) -> StoredRevision | None:
-        """Set stored fields, None to clear one, and record the change if there was one."""
-        note = notes.get(self.transaction, note_id)
-        if values.get("text", note.text) != note.text and not values.get("derived"):
+    def revise(self, note: StoredNote, fields: NoteFields, origin: Origin) -> StoredRevision | None:
+        """Give a note these fields, and record the change if there was one."""
+        fields = _revised(note.fields, fields)
+        if fields.text != note.text and not fields.derived:
             self._start_afresh(note)
-        changes = self.overwrite(note, values)
+        changes = self.overwrite(note, fields)
         if "text" in changes or "expires" in changes:
-            upkeep.forget_rejections(self.transaction, note_id)
-        return revisions.add(self.transaction, Corpus.NOTES, note_id, changes, origin) if changes else None
+            tidying.forget_rejections(self.transaction, note.id)
+        return revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin) if changes else None
 
-    def overwrite(self, note: StoredNote, values: Mapping[str, Any]) -> dict[str, list[Any]]:
-        """Set stored fields without a revision, and return each changed one's value before and after."""
-        changes = {
-            name: [note.fields.get(name), value or None]
-            for name, value in values.items()
-            if note.fields.get(name) != (value or None)
-        }
+    def overwrite(self, note: StoredNote, fields: NoteFields) -> dict[str, list[Any]]:
+        """Give a note these fields without a revision, and return each changed one's JSON before and after."""
+        before, after = note.fields.to_json(), fields.to_json()
+        changes = {name: [before.get(name), after.get(name)] for name in KINDS if before.get(name) != after.get(name)}
         if changes:
-            indexed = _document(note.fields)
-            note.fields = {name: value for name, value in {**note.fields, **values}.items() if value}
+            if note.seq in self._to_index or _changes_index(note.fields, fields):
+                self.reindex(note)
+            note.fields = fields
             notes.update(self.transaction, note)
             self.relabel([note])
-            if "retired" in changes or note.seq in self._to_index or _document(note.fields) != indexed:
-                self.reindex(note)
             if "text" in changes:
                 self.transaction.erase(*links.remove_touching(self.transaction, note.id, only_automatic=True))
                 self._to_link.add(note.seq)
@@ -121,8 +149,9 @@ class Editor:
         return revisions.add(self.transaction, Corpus.NOTES, source, {"link": change}, origin)
 
     def requeue(self, note: StoredNote) -> None:
-        if not upkeep.is_summary(note) and (self.context.model or queue.has(self.transaction, note.id)):
-            queue.put(self.transaction, {note.id: self.transaction.tick()})
+        wanted = self.context.model or queue.has(self.transaction, queue.ENRICH, note.id)
+        if wanted and not tidying.is_summary(note):
+            queue.put(self.transaction, queue.ENRICH, {note.id: self.transaction.tick()})
 
     def reindex(self, note: StoredNote) -> None:
         self._to_index[note.seq] = note
@@ -136,24 +165,23 @@ class Editor:
         labels.remove(self.transaction, [note.seq])
         passages.replace(self.transaction, Corpus.NOTES, {note.seq: []})
 
-    def require(self, all_fields: Iterable[Mapping[str, Any]]) -> list[_Prepared]:
-        """Ask early for the vectors of notes with these fields, so that less work is repeated."""
-        documents = [_document(fields) for fields in all_fields]
-        if missing := [document for document in dict.fromkeys(documents) if document not in self._prepared]:
-            raise _NotPrepared(missing)
-        if documents:
-            self.context.embedding.verify(self.transaction, claim=True)
-        return [self._prepared[document] for document in documents]
-
     def flush(self) -> None:
         """Bring the index up to date with the changes so far."""
-        searchable = {seq: note for seq, note in self._to_index.items() if "retired" not in note.fields}
-        prepared = dict(zip(searchable, self.require(note.fields for note in searchable.values()), strict=True))
-        fresh = {seq: prepared[seq].passages if seq in prepared else [] for seq in self._to_index}
-        passages.replace(self.transaction, Corpus.NOTES, fresh)
-        relinked = {seq: own for seq, own in prepared.items() if seq in self._to_link}
-        self._link(relinked, {seq: find_names(searchable[seq].text) for seq in relinked})
+        indexed = self._passages(self._to_index.values())
+        passages.replace(self.transaction, Corpus.NOTES, {seq: indexed.get(seq, []) for seq in self._to_index})
+        relinked = [self._to_index[seq] for seq in indexed if seq in self._to_link]
+        self._link(relinked, indexed, {note.seq: find_names(note.text) for note in relinked})
         self._to_index, self._to_link = {}, set()
+
+    def _passages(self, stored: Iterable[StoredNote]) -> dict[int, list[Passage]]:
+        """Of those that are searchable, by seq."""
+        documents = {note.seq: _document(note.fields) for note in stored if not note.fields.retired}
+        if documents:
+            self.context.embedding.load(self.transaction)
+            self.context.embedding.verify(self.transaction, claim=True)
+            # All are there, unless another writer changed one of these notes between the two steps.
+            self._prepared.embed(documents.values())
+        return {seq: self._prepared.passages[document] for seq, document in documents.items()}
 
     def _start_afresh(self, note: StoredNote) -> None:
         """Take back what a model said of a text that is about to change.
@@ -161,10 +189,10 @@ class Editor:
         These are revisions of their own, so the edit can still be undone after the model has spoken again.
         """
         origin = Origin("reset", "casenote", "the text changed")
-        if changes := self.overwrite(note, {"derived": None}):
+        if changes := self.overwrite(note, replace(note.fields, derived=Description())):
             revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin)
         for link in links.of_notes(self.transaction, [note.id])[note.id]:
-            if upkeep.is_a_models_link(self.transaction, note.id, link):
+            if revisions.is_a_models_link(self.transaction, note.id, link):
                 source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
                 self.set_link(source, target, link.kind, None, origin)
         self.requeue(note)
@@ -175,56 +203,54 @@ class Editor:
         labels.add(self.transaction, own)
         return names
 
-    def _link(self, prepared: Mapping[int, _Prepared], names: Mapping[int, Names]) -> None:
-        if prepared:
-            linking.link_by_names(self.transaction, {seq: names[seq] for seq in prepared})
-            vectors = unit_rows(np.array([own.passages[0].vector for own in prepared.values()]))
-            neighbours = [own.neighbours for own in prepared.values()]
-            linking.link_by_nearness(self.transaction, list(prepared), vectors, neighbours)
+    def _link(
+        self, stored: Sequence[StoredNote], indexed: Mapping[int, list[Passage]], names: Mapping[int, Names]
+    ) -> None:
+        if seqs := [note.seq for note in stored]:
+            linking.link_by_names(self.transaction, {seq: names[seq] for seq in seqs})
+            neighbours = [self._prepared.neighbours.get(note.text, []) for note in stored]
+            linking.link_by_nearness(self.transaction, seqs, _vectors(indexed[seq] for seq in seqs), neighbours)
 
 
-def content_label(fields: Mapping[str, Any]) -> int:
+def content_label(fields: NoteFields, *, timed: bool = True) -> int:
     """Equal for notes that say the same thing, with the same fields."""
-    return digest("content", [fields.get(name) for name in OWN_FIELDS])
+    values = fields.to_json() | ({} if timed else {"time": None})
+    return digest("content", [values.get(name) for name in OWN_FIELDS])
 
 
-def _field_labels(fields: Mapping[str, Any]) -> list[int]:
-    tags = fields.get("tags") or fields.get("derived", {}).get("tags", ())
+def _field_labels(fields: NoteFields) -> list[int]:
+    singles = {"author": fields.author, "thread": fields.thread, "category": fields.category, "source": fields.source}
     return [
         content_label(fields),
-        content_label({**fields, "time": None}),
-        *(labels.field_label("tags", tag) for tag in tags),
-        *(
-            labels.field_label(name, fields[name])
-            for name in ("author", "thread", "category", "source")
-            if name in fields
-        ),
-        *(labels.metadata_label(key, value) for key, value in fields.get("metadata", {}).items()),
+        content_label(fields, timed=False),
+        *(labels.field_label("tags", tag) for tag in fields.tags or fields.derived.tags),
+        *(labels.field_label(name, value) for name, value in singles.items() if value),
+        *(labels.metadata_label(key, value) for key, value in fields.metadata.items()),
     ]
 
 
-def _document(fields: Mapping[str, Any]) -> Document:
-    layers = (fields, fields.get("derived", {}))
-    described = [part for layer in layers for part in (layer.get("context"), ", ".join(layer.get("keywords", ())))]
-    tags = [tag for layer in layers for tag in layer.get("tags", ())]
+def _revised(before: NoteFields, after: NoteFields) -> NoteFields:
+    """A model's description is of one text, and does not carry over to another."""
+    stale = after.text != before.text and after.derived == before.derived
+    return replace(after, derived=Description()) if stale else after
+
+
+def _changes_index(before: NoteFields, after: NoteFields) -> bool:
+    return before.retired != after.retired or _document(before) != _document(after)
+
+
+def _document(fields: NoteFields) -> Document:
+    layers: tuple[NoteFields | Description, ...] = (fields, fields.derived)
+    described = [part for layer in layers for part in (layer.context, ", ".join(layer.keywords))]
     return Document(
-        text=fields["text"],
-        time=datetime.fromisoformat(fields["time"]),
-        author=fields.get("author"),
-        thread=fields.get("thread"),
+        text=fields.text,
+        time=fields.time,
+        author=fields.author,
+        thread=fields.thread,
         description=" ".join(filter(None, described)),
-        labels=" ".join(filter(None, [*tags, fields.get("category")])),
+        labels=" ".join(filter(None, [*fields.tags, *fields.derived.tags, fields.category])),
     )
 
 
-def _prepare(context: Context, documents: list[Document]) -> dict[Document, _Prepared]:
-    built = build_passages(context, documents)
-    nearest: list[linking.Neighbours] = [[] for _ in built]
-    if not context.embedding.reembedding:
-        vectors = unit_rows(np.array([own[0].vector for own in built]))
-        with context.index(Corpus.NOTES) as (_, index):
-            found = index.nearest_recent(vectors, linking.NEIGHBOURS + 1)
-        nearest = [
-            list(zip((ids >> PART_BITS).tolist(), cosines.tolist(), strict=True))[::-1] for ids, cosines in found
-        ]
-    return dict(zip(documents, map(_Prepared, built, nearest), strict=True))
+def _vectors(built: Iterable[list[Passage]]) -> Floats:
+    return unit_rows(np.array([own[0].vector for own in built]))

@@ -35,7 +35,7 @@ def excerpt(note: StoredNote, most: int) -> Excerpt:
     text = one_line(note.text.lstrip(), most)
     while (excess := len(_quoted(text)) - 2 - most) > 0:
         text = text[: -(excess + 1) // 2]
-    return Excerpt(note, one_line(note.fields.get("author", ""), _AUTHOR_CHARS).replace('"', "'"), text)
+    return Excerpt(note, one_line(note.fields.author or "", _AUTHOR_CHARS).replace('"', "'"), text)
 
 
 def borrowed_from(written: str, own: Iterable[Excerpt], others: Iterable[Excerpt]) -> tuple[str, ...]:

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from casenote.context import Context
 from casenote.errors import ConflictError, NotFoundError
-from casenote.notes.editing import Editor
-from casenote.records.notes import Link
+from casenote.notes.editing import Editor, commit, prepare, reindexed
+from casenote.records.notes import Link, NoteFields
 from casenote.records.revisions import Revision
-from casenote.store import links, notes, revisions, upkeep
+from casenote.store import links, notes, revisions, tidying
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin, StoredRevision
@@ -19,7 +20,7 @@ def history(transaction: Transaction, note_id: str) -> list[Revision]:
     """Oldest first. The first step is worked out from the rest, so that no text is stored twice."""
     note = notes.get(transaction, note_id)
     later = revisions.of_item(transaction, Corpus.NOTES, note_id)
-    first = dict(note.fields)
+    first = note.fields.to_json()
     for revision in reversed(later):
         first.update({name: change[0] for name, change in revision.changes.items() if name != "link"})
     changes = {name: (None, value) for name, value in first.items() if value}
@@ -38,8 +39,23 @@ def find_revision(transaction: Transaction, revision_id: str) -> StoredRevision:
     return revision
 
 
-def undo(editor: Editor, revision_id: str) -> Revision:
+def undo(context: Context, revision_id: str) -> Revision:
     """Undo a revision and the rest of its batch. The undoing is itself a revision, and can be undone."""
+    with context.read() as transaction:
+        batch = revisions.of_batch(transaction, find_revision(transaction, revision_id).batch)
+        stored = notes.by_id(transaction, [revision.item_id for revision in batch])
+    restored = {note.id: note.fields for note in stored.values()}
+    for revision in reversed(batch):
+        restored[revision.item_id] = _before(revision, restored[revision.item_id])
+    with commit(prepare(context, reindexed((note.fields, restored[note.id]) for note in stored.values()))) as editor:
+        return _undo_batch(editor, revision_id)
+
+
+def _before(revision: StoredRevision, fields: NoteFields) -> NoteFields:
+    return fields.with_json({name: before for name, (before, _) in revision.changes.items()})
+
+
+def _undo_batch(editor: Editor, revision_id: str) -> Revision:
     transaction = editor.transaction
     wanted = find_revision(transaction, revision_id)
     origin = Origin("undo", reason=f"undoes {revision_id}", batch=new_id())
@@ -50,7 +66,7 @@ def undo(editor: Editor, revision_id: str) -> Revision:
         if revision.action in ("merge", "retire", "summarize") and "retired" in revision.changes:
             # Otherwise the next tidy would do it again.
             items = revision.sources if revision.action == "summarize" else [revision.item_id]
-            upkeep.reject(transaction, revision.action, items)
+            tidying.reject(transaction, revision.action, items)
         revisions.update(transaction, revision)
     return undone[revision_id].record()
 
@@ -64,11 +80,12 @@ def _reverse(editor: Editor, revision: StoredRevision, origin: Origin) -> Stored
             raise _changed_since(revision, "link")
         reversal = editor.set_link(revision.item_id, link.target, link.kind, before, origin)
     else:
-        fields = notes.get(editor.transaction, revision.item_id).fields
+        note = notes.get(editor.transaction, revision.item_id)
+        current = note.fields.to_json()
         for name, (_, after) in revision.changes.items():
-            if fields.get(name) != after:
+            if current.get(name) != after:
                 raise _changed_since(revision, name)
-        reversal = editor.revise(revision.item_id, {name: c[0] for name, c in revision.changes.items()}, origin)
+        reversal = editor.revise(note, _before(revision, note.fields), origin)
     if reversal is None:
         raise ConflictError(f"revision {revision.id} changed nothing that is still stored")
     return reversal

@@ -1,23 +1,44 @@
 """Delete a note, and all that came from it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from casenote.notes.editing import Editor
-from casenote.store import links, notes, queue, revisions, runs, upkeep
+from casenote.context import Context
+from casenote.notes.editing import Editor, Prepared, commit, prepare, reindexed
+from casenote.records.notes import NoteFields
+from casenote.store import learning, links, notes, queue, revisions, runs, tables, tidying
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
 from casenote.store.revisions import StoredRevision
 from casenote.store.values import to_json
 
 
-def delete_note(editor: Editor, note_id: str) -> None:
+def delete_note(context: Context, note_id: str) -> None:
+    with commit(prepare_erasure(context, [note_id])) as editor:
+        erase_note(editor, note_id)
+
+
+def prepare_erasure(context: Context, note_ids: Sequence[str]) -> Prepared:
+    """Other notes lose what they drew from these, and so are indexed again."""
+    with context.read() as transaction:
+        doomed = [one for note_id in note_ids for one in (*_summaries(transaction, note_id), note_id)]
+        steps = {step.id: step for one in doomed for step in reversed(revisions.drawing_on(transaction, one))}
+        stored = notes.by_id(transaction, list({step.item_id for step in steps.values()} - set(doomed)))
+    left = {note.id: note.fields for note in stored.values()}
+    for step in steps.values():
+        if step.item_id in left:
+            left[step.item_id] = _withdrawn(left[step.item_id], step)
+    return prepare(context, reindexed((note.fields, left[note.id]) for note in stored.values()))
+
+
+def erase_note(editor: Editor, note_id: str) -> None:
     transaction = editor.transaction
     note = notes.get(transaction, note_id)
     for revision in revisions.of_item(transaction, Corpus.NOTES, note_id):
         revisions.delete(transaction, revision)
-    for summary in {step.item_id for step in revisions.drawing_on(transaction, note_id) if step.action == "summarize"}:
-        delete_note(editor, summary)
+    for summary in _summaries(transaction, note_id):
+        erase_note(editor, summary)
     for step in reversed(revisions.drawing_on(transaction, note_id)):
         # Read again: withdrawing one revision rewrites others.
         if current := revisions.find(transaction, step.id):
@@ -25,13 +46,19 @@ def delete_note(editor: Editor, note_id: str) -> None:
                 _withdraw_from_link(transaction, current, note_id)
             else:
                 _withdraw(editor, current)
-    transaction.erase(note.text, to_json({**note.fields, "text": None}), *links.remove_touching(transaction, note_id))
+    transaction.erase(*links.remove_touching(transaction, note_id))
     queue.remove(transaction, note_id)
-    queue.withhold_errors_quoting(transaction, note_id)
-    upkeep.forget_rejections(transaction, note_id)
+    tidying.forget_rejections(transaction, note_id)
     runs.forget(transaction, [note_id])
+    learning.forget_block(transaction, note_id)
+    tables.erase_of_note(transaction, note_id, note.seq)
     editor.unindex(note)
     notes.delete(transaction, note.seq)
+
+
+def _summaries(transaction: Transaction, note_id: str) -> set[str]:
+    steps = revisions.drawing_on(transaction, note_id)
+    return {step.item_id for step in steps if step.action == "summarize"} - {note_id}
 
 
 def _withdraw(editor: Editor, revision: StoredRevision) -> None:
@@ -45,10 +72,14 @@ def _withdraw(editor: Editor, revision: StoredRevision) -> None:
                 step.changes[name] = [_without(value, *revision.changes[name]) for value in step.changes[name]]
             revisions.update(transaction, step)
     note = notes.get(transaction, revision.item_id)
-    values = {name: _without(note.fields.get(name), *change) for name, change in revision.changes.items()}
-    if "derived" in editor.overwrite(note, values) and "keywords" not in note.fields.get("derived", {}):
+    if "derived" in editor.overwrite(note, _withdrawn(note.fields, revision)) and not note.fields.derived.keywords:
         editor.requeue(note)
     revisions.delete(transaction, revision)
+
+
+def _withdrawn(fields: NoteFields, revision: StoredRevision) -> NoteFields:
+    current = fields.to_json()
+    return fields.with_json({name: _without(current.get(name), *change) for name, change in revision.changes.items()})
 
 
 def _without(value: Any, before: Any, after: Any) -> Any:
@@ -70,7 +101,7 @@ def _withdraw_from_link(transaction: Transaction, revision: StoredRevision, note
     if note_id in (made["target"], revision.cause):
         revisions.delete(transaction, revision)
         return
-    upkeep.drop_source(transaction, revision, note_id)
+    revisions.drop_source(transaction, revision, note_id)
     transaction.erase(made["reason"])
     for step in revisions.of_item(transaction, revision.corpus, revision.item_id):
         for end in step.changes.get("link", ()):

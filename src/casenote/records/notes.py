@@ -1,8 +1,15 @@
-"""Notes, the links between them, and search hits."""
+"""Notes and their fields, the links between them, and search hits."""
 
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, Self
+
+from casenote.errors import InputError
+from casenote.limits import MAX_CONTEXT_CHARS, check_json_object, check_names, check_optional, check_text
+from casenote.times import now, parse_time
 
 SUPERSEDES = "supersedes"
 
@@ -25,6 +32,104 @@ class Description:
     keywords: tuple[str, ...] = ()
     context: str | None = None
     tags: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.keywords or self.context or self.tags)
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """A type of field: how a caller's value is checked, and how one that is not empty goes to and from JSON."""
+
+    check: Callable[[object, str], Any]
+    dump: Callable[[Any], Any] = lambda value: value
+    load: Callable[[Any], Any] = lambda value: value
+
+
+def _check_time(value: object, name: str) -> datetime | None:
+    return None if value is None else parse_time(value, name)
+
+
+def _check_description(value: object, name: str) -> Description:
+    parts = check_json_object(value, name)
+    return Description(**check_fields({part: parts.get(part) for part in ("keywords", "context", "tags")}))
+
+
+TEXT = Kind(check_text)
+NAME = Kind(check_optional)
+SENTENCE = Kind(partial(check_optional, limit=MAX_CONTEXT_CHARS))
+TIME = Kind(_check_time, datetime.isoformat, datetime.fromisoformat)
+NAMES = Kind(check_names, list, tuple)
+OBJECT = Kind(check_json_object)
+FLAG = Kind(lambda value, name: value is True)
+_DESCRIPTION = Kind(
+    _check_description,
+    lambda derived: _dump(derived, ("keywords", "context", "tags")),
+    lambda parts: Description(**_load(parts)),
+)
+
+
+def _declare(kind: Kind, about: str | None = None) -> dict[str, Any]:
+    """A field with an `about` is the caller's to give, and that sentence describes it at every way in."""
+    return {"kind": kind, "about": about}
+
+
+@dataclass(frozen=True, slots=True)
+class NoteFields:
+    """All of a note that a revision can change. The store, exports, REST, MCP and the CLI derive from this."""
+
+    text: str = field(metadata=_declare(TEXT, "What to remember"))
+    author: str | None = field(default=None, metadata=_declare(NAME, "Who said it"))
+    time: datetime = field(default_factory=now, metadata=_declare(TIME, "When it was said or written"))
+    thread: str | None = field(default=None, metadata=_declare(NAME, "The conversation or document that it is part of"))
+    keywords: tuple[str, ...] = field(default=(), metadata=_declare(NAMES, "More words to find it by"))
+    context: str | None = field(default=None, metadata=_declare(SENTENCE, "One sentence on what it is about"))
+    tags: tuple[str, ...] = field(default=(), metadata=_declare(NAMES, "Labels to filter by"))
+    category: str | None = field(default=None, metadata=_declare(NAME, "The kind of note, in your own words"))
+    source: str | None = field(default=None, metadata=_declare(SENTENCE, "A file or URL that it came from"))
+    metadata: dict[str, Any] = field(default_factory=dict, metadata=_declare(OBJECT, "A JSON object to filter by"))
+    expires: datetime | None = field(default=None, metadata=_declare(TIME, "When it stops being true"))
+    derived: Description = field(default=Description(), metadata=_declare(_DESCRIPTION))
+    retired: bool = field(default=False, metadata=_declare(FLAG))
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**_load(values))
+
+    def to_json(self) -> dict[str, Any]:
+        """As it is stored, and as revisions spell it. Empty fields are absent."""
+        return _dump(self, KINDS)
+
+    def with_json(self, values: Mapping[str, Any]) -> Self:
+        """With these stored values in place of its own. None clears a field."""
+        return self.from_json({**self.to_json(), **values})
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """With these results of `check_fields` in place of its own."""
+        return replace(self, **values)
+
+
+KINDS: dict[str, Kind] = {one.name: one.metadata["kind"] for one in dataclasses.fields(NoteFields)}
+# The fields that a caller gives, and what each is for.
+OWN_FIELDS: dict[str, str] = {
+    one.name: about for one in dataclasses.fields(NoteFields) if (about := one.metadata["about"])
+}
+
+
+def check_fields(given: Mapping[str, object]) -> dict[str, Any]:
+    """A caller's values, as `NoteFields` holds them."""
+    for name in given:
+        if name not in OWN_FIELDS:
+            raise InputError(f"a note has no field {name!r}; its fields are {', '.join(OWN_FIELDS)}")
+    return {name: KINDS[name].check(value, name) for name, value in given.items()}
+
+
+def _dump(source: object, names: Iterable[str]) -> dict[str, Any]:
+    return {name: KINDS[name].dump(value) for name in names if (value := getattr(source, name))}
+
+
+def _load(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: KINDS[name].load(value) for name, value in values.items() if value and name in KINDS}
 
 
 @dataclass(frozen=True, slots=True)

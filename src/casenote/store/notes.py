@@ -4,38 +4,33 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from casenote.errors import NotFoundError
-from casenote.records.notes import SUPERSEDES, Description, Link, Note
-from casenote.store import links
+from casenote.records.notes import KINDS, SUPERSEDES, Link, Note, NoteFields
+from casenote.store import links, tables
 from casenote.store.database import Transaction
 from casenote.store.index import Selection
 from casenote.store.values import from_micros, to_json, to_micros
 
 _SELECT = "SELECT seq, id, created, retrieval_count, last_accessed, fields, text FROM notes WHERE scope = ?"
-_NO_DESCRIPTION = Description()
 
 
 @dataclass(slots=True)
 class StoredNote:
-    """`fields` holds the text and all else that a revision can change, as JSON values. Empty ones are absent."""
-
     seq: int
     id: str
-    fields: dict[str, Any]
+    fields: NoteFields
     created: int
     retrieval_count: int = 0
     last_accessed: int | None = None
 
     @property
     def text(self) -> str:
-        text: str = self.fields["text"]
-        return text
+        return self.fields.text
 
     @property
     def time(self) -> datetime:
-        return datetime.fromisoformat(self.fields["time"])
+        return self.fields.time
 
 
 def insert(transaction: Transaction, notes: Sequence[StoredNote]) -> None:
@@ -67,7 +62,7 @@ def update(transaction: Transaction, note: StoredNote) -> None:
 
 
 def delete(transaction: Transaction, seq: int) -> None:
-    transaction.run("DELETE FROM notes WHERE scope = ? AND seq = ?", transaction.scope, seq)
+    tables.erase(transaction, "notes", "seq = ?", seq)
 
 
 def add_retrievals(transaction: Transaction, retrievals: Mapping[str, tuple[int, int]]) -> None:
@@ -105,6 +100,10 @@ def after(transaction: Transaction, seq: int, limit: int) -> list[StoredNote]:
     return _select(transaction, "AND seq > ? ORDER BY seq LIMIT ?", seq, limit)
 
 
+def stored_before(scope: str, tick: int) -> Selection:
+    return Selection("SELECT seq FROM notes WHERE scope = ? AND seq < ?", (scope, tick))
+
+
 def page(transaction: Transaction, selection: Selection, limit: int, offset: int) -> list[StoredNote]:
     """Selected notes, the last added first."""
     seqs = transaction.column(
@@ -124,32 +123,21 @@ def records(transaction: Transaction, notes: Sequence[StoredNote]) -> list[Note]
 
 
 def record(note: StoredNote, note_links: Sequence[Link]) -> Note:
-    field = note.fields.get
-    derived = _NO_DESCRIPTION
-    if written := field("derived"):
-        derived = Description(
-            tuple(written.get("keywords", ())), written.get("context"), tuple(written.get("tags", ()))
-        )
+    fields, derived = note.fields, note.fields.derived
+    values = {name: getattr(fields, name) for name in KINDS}
+    values.update(
+        keywords=fields.keywords or derived.keywords,
+        context=fields.context or derived.context,
+        tags=fields.tags or derived.tags,
+    )
     return Note(
         id=note.id,
-        text=note.text,
-        author=field("author"),
-        time=note.time,
-        thread=field("thread"),
-        keywords=tuple(field("keywords", derived.keywords)),
-        context=field("context", derived.context),
-        tags=tuple(field("tags", derived.tags)),
-        category=field("category"),
-        source=field("source"),
-        metadata=field("metadata", {}),
-        expires=datetime.fromisoformat(expires) if (expires := field("expires")) else None,
-        derived=derived,
         links=tuple(note_links),
         superseded_by=successor(note_links),
-        retired=field("retired", False),
         retrieval_count=note.retrieval_count,
         last_accessed=None if note.last_accessed is None else from_micros(note.last_accessed),
         created=from_micros(note.created),
+        **values,
     )
 
 
@@ -159,13 +147,13 @@ def successor(note_links: Sequence[Link]) -> str | None:
 
 
 def _columns(note: StoredNote) -> tuple[int, int, str, str]:
-    others = {name: value for name, value in note.fields.items() if name != "text"}
-    return to_micros(note.time), int("retired" in others), to_json(others), note.text
+    others = {name: value for name, value in note.fields.to_json().items() if name != "text"}
+    return to_micros(note.time), int(note.fields.retired), to_json(others), note.text
 
 
 def _select(transaction: Transaction, condition: str, *arguments: object) -> list[StoredNote]:
     rows = transaction.rows(f"{_SELECT} {condition}", transaction.scope, *arguments)
     return [
-        StoredNote(seq, note_id, {"text": text, **json.loads(fields)}, created, retrievals, last_accessed)
-        for seq, note_id, created, retrievals, last_accessed, fields, text in rows
+        StoredNote(seq, note_id, NoteFields.from_json({"text": text, **json.loads(fields)}), *bookkeeping)
+        for seq, note_id, *bookkeeping, fields, text in rows
     ]

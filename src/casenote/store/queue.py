@@ -1,4 +1,4 @@
-"""The durable queue of notes that wait for a model."""
+"""The durable queue of work that waits for a model: one row for each kind of work on a note or a case."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from casenote.records.upkeep import QueueStatus
 from casenote.store.database import Transaction
 from casenote.store.values import to_json
 
+ENRICH = "enrich"
 LEASE_SECONDS = 60
 WITHHELD_ERROR = "the model failed; its error quoted a note that has since been deleted or changed"
 
@@ -17,98 +18,117 @@ _MAX_UNATTENDED_FAILURES = 5
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _UNQUEUED = (
     "FROM notes WHERE scope = ? AND retired = 0 AND NOT EXISTS "
-    "(SELECT 1 FROM enrichments WHERE enrichments.scope = notes.scope AND note_id = notes.id)"
+    "(SELECT 1 FROM enrichments WHERE enrichments.scope = notes.scope AND note_id = notes.id AND ? = 'enrich')"
 )
+_HELD = "scope = ? AND state = 'running' AND worker IN ?"
+# An item is as far along as the least advanced work on it.
+_STATES = ("done", "waiting", "running", "failed")
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
-    note_id: str
+class Item:
+    """`position` is the scope's clock when it was queued."""
+
+    kind: str
+    id: str
     position: int
-    worker: str
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """What a worker takes on. `sizes` maps its kinds of work to the most items that one request can hold.
+
+    With no `failed_before`, a failure is due after a wait that grows, and only a few times.
+    """
+
+    sizes: Mapping[str, int]
+    failed_before: int | None
+    only_id: str | None = None
 
 
 def clock() -> int:
     return time.time_ns() // 1000
 
 
-def put(transaction: Transaction, positions: Mapping[str, int], state: str = "waiting") -> None:
-    """Queue notes, by id. A claim on one of them is void from now on."""
+def put(transaction: Transaction, kind: str, positions: Mapping[str, int], state: str = "waiting") -> None:
+    """Queue one kind of work on items, by id. A claim on it is void from now on."""
     moment = clock()
     transaction.run_many(
         "INSERT INTO enrichments (scope, note_id, state, place, changed) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (scope, note_id) DO UPDATE SET state = excluded.state, place = excluded.place, "
         "changed = excluded.changed, worker = NULL, failures = 0, error = NULL, error_sources = NULL",
-        ((transaction.scope, note_id, state, position, moment) for note_id, position in positions.items()),
+        ((transaction.scope, item_id, state, position, moment) for item_id, position in positions.items()),
     )
 
 
-def put_unqueued(transaction: Transaction) -> None:
+def put_unqueued(transaction: Transaction, kind: str) -> None:
+    """Queue this kind of work on every searchable note that has never had it."""
     transaction.run(
         "INSERT INTO enrichments (scope, note_id, state, place, changed) "
         f"SELECT scope, id, 'waiting', seq, ? {_UNQUEUED}",
         clock(),
         transaction.scope,
+        kind,
     )
 
 
-def has(transaction: Transaction, note_id: str) -> bool:
-    sql = "SELECT 1 FROM enrichments WHERE scope = ? AND note_id = ?"
-    return bool(transaction.value(sql, transaction.scope, note_id))
+def has(transaction: Transaction, kind: str, item_id: str) -> bool:
+    sql = "SELECT 1 FROM enrichments WHERE scope = ? AND note_id = ? AND ? = 'enrich'"
+    return bool(transaction.value(sql, transaction.scope, item_id, kind))
 
 
-def remove(transaction: Transaction, note_id: str) -> None:
+def remove(transaction: Transaction, item_id: str) -> None:
+    """Drop all work on an item that is being deleted, and the errors that quote it."""
+    scope = transaction.scope
     sql = "DELETE FROM enrichments WHERE scope = ? AND note_id = ? RETURNING error"
-    transaction.erase(*transaction.column(sql, transaction.scope, note_id))
-
-
-def withhold_errors_quoting(transaction: Transaction, note_id: str) -> None:
-    sql = "SELECT note_id, error, error_sources FROM enrichments WHERE scope = ? AND state = 'failed'"
-    for failed_id, error, sources in transaction.rows(sql, transaction.scope):
-        if to_json(note_id) in (sources or ""):
+    transaction.erase(*transaction.column(sql, scope, item_id))
+    sql = "SELECT note_id, 'enrich', error, error_sources FROM enrichments WHERE scope = ? AND state = 'failed'"
+    for failed_id, kind, error, sources in transaction.rows(sql, scope):
+        if to_json(item_id) in (sources or ""):
             transaction.erase(error)
             transaction.run(
-                "UPDATE enrichments SET error = ?, error_sources = NULL WHERE scope = ? AND note_id = ?",
+                "UPDATE enrichments SET error = ?, error_sources = NULL WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
                 WITHHELD_ERROR,
-                transaction.scope,
+                scope,
                 failed_id,
+                kind,
             )
 
 
-def next_due(
-    transaction: Transaction, failed_before: int | None, only: str | None = None, *, lock: bool = False
-) -> tuple[str, int] | None:
-    """The id and place of the next note to work on: new work first, then lapsed leases, then failures.
+def next_due(transaction: Transaction, wanted: Wanted, *, lock: bool = False) -> list[Item]:
+    """The items for the next request: new work first, then lapsed leases, then failures.
 
-    With no `failed_before`, a failure is due after a wait that grows, and only a few times.
+    Only new work shares a request, so that an item that makes the model fail does not keep failing others.
     """
-    failed: tuple[object, ...] = ("state = 'failed' AND changed < ? ORDER BY changed", failed_before)
-    if failed_before is None:
+    failed: tuple[object, ...] = ("state = 'failed' AND changed < ? ORDER BY changed", wanted.failed_before)
+    if wanted.failed_before is None:
         patient = "state = 'failed' AND failures < ? AND changed + failures * failures * ? < ? ORDER BY changed"
         failed = (patient, _MAX_UNATTENDED_FAILURES, 60 * _MICROS, clock())
     lapsed = ("state = 'running' AND changed < ? ORDER BY place", clock() - LEASE_SECONDS * _MICROS)
-    one_note, note_ids = ("note_id = ? AND ", [only]) if only else ("", [])
-    for condition, *arguments in (("state = 'waiting' ORDER BY place",), lapsed, failed):
-        sql = f"SELECT note_id, place FROM enrichments WHERE scope = ? AND {one_note}{condition} LIMIT 1"
-        if rows := transaction.rows(sql + transaction.skip_locked * lock, transaction.scope, *note_ids, *arguments):
-            return rows[0][0], rows[0][1]
-    return None
+    waiting = ("state = 'waiting' ORDER BY place",)
+    one_item, item_ids = ("note_id = ? AND ", [wanted.only_id]) if wanted.only_id else ("", [])
+
+    def select(kinds: list[str], most: int, condition: object, *arguments: object) -> list[Item]:
+        sql = f"SELECT 'enrich', note_id, place FROM enrichments WHERE scope = ? AND 'enrich' IN ? AND {one_item}{condition}"
+        sql += " LIMIT ?" + transaction.skip_locked * lock
+        return [Item(*row) for row in transaction.rows(sql, transaction.scope, kinds, *item_ids, *arguments, most)]
+
+    kinds = list(wanted.sizes)
+    if first := select(kinds, 1, *waiting):
+        size = wanted.sizes[first[0].kind]
+        return first if size == 1 else select([first[0].kind], size, *waiting)
+    return select(kinds, 1, *lapsed) or select(kinds, 1, *failed)
 
 
-def claim(transaction: Transaction, worker: str, failed_before: int | None, only: str | None) -> Claim | None:
+def claim(transaction: Transaction, worker: str, wanted: Wanted) -> list[Item]:
     """`worker` must be new for each claim: it is how a result proves that it is still wanted."""
-    due = next_due(transaction, failed_before, only, lock=True)
-    if due is None:
-        return None
-    transaction.run(
+    items = next_due(transaction, wanted, lock=True)
+    transaction.run_many(
         "UPDATE enrichments SET state = 'running', changed = ?, worker = ?, error = NULL, error_sources = NULL "
-        "WHERE scope = ? AND note_id = ?",
-        clock(),
-        worker,
-        transaction.scope,
-        due[0],
+        "WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
+        ((clock(), worker, transaction.scope, item.id, item.kind) for item in items),
     )
-    return Claim(*due, worker)
+    return items
 
 
 def workers(transaction: Transaction) -> list[str]:
@@ -116,54 +136,55 @@ def workers(transaction: Transaction) -> list[str]:
     return transaction.column(sql, transaction.scope)
 
 
-def renew(transaction: Transaction, postings: list[str]) -> int:
-    """Extend these workers' leases, and return how many of them still hold one."""
-    sql = "UPDATE enrichments SET changed = ? WHERE scope = ? AND state = 'running' AND worker IN ?"
-    return transaction.run(sql, clock(), transaction.scope, postings)
+def renew(transaction: Transaction, holders: list[str]) -> int:
+    """Extend these workers' leases, and return how many items they still hold."""
+    return transaction.run(f"UPDATE enrichments SET changed = ? WHERE {_HELD}", clock(), transaction.scope, holders)
 
 
-def release(transaction: Transaction, postings: list[str]) -> None:
-    transaction.run(
-        "UPDATE enrichments SET state = 'waiting', worker = NULL WHERE scope = ? AND state = 'running' AND worker IN ?",
-        transaction.scope,
-        postings,
-    )
+def release(transaction: Transaction, holders: list[str], *, but: Sequence[str] = ()) -> None:
+    sql = f"UPDATE enrichments SET state = 'waiting', worker = NULL WHERE {_HELD} AND NOT (note_id IN ?)"
+    transaction.run(sql, transaction.scope, holders, list(but))
 
 
-def finish(transaction: Transaction, held: Claim) -> None:
-    put(transaction, {held.note_id: held.position}, "done")
+def drop(transaction: Transaction, worker: str) -> None:
+    transaction.run(f"DELETE FROM enrichments WHERE {_HELD}", transaction.scope, [worker])
 
 
-def fail(transaction: Transaction, held: Claim, error: str, sources: Sequence[str], *, outage: bool) -> None:
-    """An outage is not the note's fault, so it does not count towards giving up on the note."""
+def finish(transaction: Transaction, worker: str) -> None:
+    sql = f"UPDATE enrichments SET state = 'done', changed = ?, worker = NULL, failures = 0 WHERE {_HELD}"
+    transaction.run(sql, clock(), transaction.scope, [worker])
+
+
+def fail(transaction: Transaction, worker: str, error: str, sources: Sequence[str], *, outage: bool) -> None:
+    """An outage is not the items' fault, so it does not count towards giving up on them."""
     transaction.run(
         "UPDATE enrichments SET state = 'failed', changed = ?, worker = NULL, failures = failures + ?, error = ?, "
-        "error_sources = ? WHERE scope = ? AND note_id = ?",
+        f"error_sources = ? WHERE {_HELD}",
         clock(),
         int(not outage),
         error,
         to_json(list(sources)),
         transaction.scope,
-        held.note_id,
+        [worker],
     )
 
 
-def spend(transaction: Transaction, note_id: str, calls: int, input_tokens: int, output_tokens: int) -> None:
+def spend(transaction: Transaction, kind: str, item_id: str, calls: int, input_tokens: int, output_tokens: int) -> None:
     transaction.run(
         "UPDATE enrichments SET calls = calls + ?, input_tokens = input_tokens + ?, output_tokens = output_tokens + ? "
-        "WHERE scope = ? AND note_id = ?",
+        "WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
         calls,
         input_tokens,
         output_tokens,
         transaction.scope,
-        note_id,
+        item_id,
+        kind,
     )
 
 
 def unfinished(transaction: Transaction) -> int:
-    return int(
-        transaction.value(f"SELECT count(*) FROM enrichments WHERE scope = ? AND {_UNFINISHED}", transaction.scope)
-    )
+    sql = f"SELECT count(DISTINCT note_id) FROM enrichments WHERE scope = ? AND {_UNFINISHED}"
+    return int(transaction.value(sql, transaction.scope))
 
 
 def unfinished_scopes(transaction: Transaction) -> list[str]:
@@ -173,7 +194,10 @@ def unfinished_scopes(transaction: Transaction) -> list[str]:
 
 def status(transaction: Transaction) -> QueueStatus:
     scope = transaction.scope
-    counts = dict(transaction.rows("SELECT state, count(*) FROM enrichments WHERE scope = ? GROUP BY state", scope))
+    ranks = " ".join(f"WHEN '{state}' THEN {rank}" for rank, state in enumerate(_STATES))
+    items = f"SELECT max(CASE state {ranks} ELSE 0 END) AS worst FROM enrichments WHERE scope = ? GROUP BY note_id"
+    rows = transaction.rows(f"SELECT worst, count(*) FROM ({items}) AS items GROUP BY worst", scope)
+    counts = {_STATES[rank]: count for rank, count in rows}
     sums = "SELECT sum(calls), sum(input_tokens), sum(output_tokens) FROM enrichments WHERE scope = ?"
     calls, input_tokens, output_tokens = (int(total or 0) for total in transaction.rows(sums, scope)[0])
     failures = (
@@ -184,7 +208,7 @@ def status(transaction: Transaction) -> QueueStatus:
         running=counts.get("running", 0),
         failed=counts.get("failed", 0),
         done=counts.get("done", 0),
-        unqueued=transaction.value(f"SELECT count(*) {_UNQUEUED}", scope),
+        unqueued=transaction.value(f"SELECT count(*) {_UNQUEUED}", scope, ENRICH),
         calls=calls,
         input_tokens=input_tokens,
         output_tokens=output_tokens,

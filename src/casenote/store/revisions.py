@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from casenote.records.notes import Link
 from casenote.records.revisions import Revision
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
@@ -140,6 +141,28 @@ def of_scope(transaction: Transaction) -> list[StoredRevision]:
 def drawing_on(transaction: Transaction, note_id: str) -> list[StoredRevision]:
     sources = "SELECT revision_id FROM revision_sources WHERE scope = ? AND note_id = ?"
     return _select(transaction, f"id IN ({sources})", transaction.scope, note_id)
+
+
+def drop_source(transaction: Transaction, revision: StoredRevision, note_id: str) -> None:
+    revision.sources.remove(note_id)
+    update(transaction, revision)
+    sql = "DELETE FROM revision_sources WHERE scope = ? AND note_id = ? AND revision_id = ?"
+    transaction.run(sql, transaction.scope, note_id, revision.id)
+
+
+def of_link(transaction: Transaction, source: str, target: str, kind: str) -> list[StoredRevision]:
+    """Those that made or changed a link, oldest first."""
+    return [
+        revision
+        for revision in of_item(transaction, Corpus.NOTES, source)
+        if (made := revision.changes.get("link", [None, None])[1]) and (made["target"], made["kind"]) == (target, kind)
+    ]
+
+
+def is_a_models_link(transaction: Transaction, note_id: str, link: Link) -> bool:
+    source, target = (link.target, note_id) if link.incoming else (note_id, link.target)
+    made = of_link(transaction, source, target, link.kind)
+    return bool(made) and made[-1].action == "evolve"
 
 
 def _body(revision: StoredRevision) -> str:

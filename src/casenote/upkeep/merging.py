@@ -1,15 +1,14 @@
 """Merge near duplicates: one note stays and takes over what the others had, and they are retired."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from casenote.notes.drafts import check_fields
-from casenote.notes.editing import Editor
-from casenote.records.notes import SUPERSEDES
+from casenote.context import Context
+from casenote.notes.editing import Editor, commit, prepare, reindexed
+from casenote.records.notes import SUPERSEDES, NoteFields, check_fields
 from casenote.records.upkeep import Proposal
-from casenote.store import links, notes, upkeep
+from casenote.store import links, notes, revisions, tidying
 from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.revisions import Origin
@@ -23,20 +22,19 @@ _MAX_CHARS = 20_000_000
 _MAX_PER_MERGE = 50
 _NOTES_PER_READ = 200
 _REWORDED_CHARS = 5_000  # Longer texts must be the very same.
-_LISTS = ("tags", "keywords")
 
 
 def propose(transaction: Transaction, left_out: set[str]) -> list[Proposal]:
     """Candidates are the notes at the ends of the strongest "similar" links."""
-    left_out = left_out | upkeep.rejected(transaction, "merge")
-    pairs = upkeep.similar_pairs(transaction, _MIN_COSINE)
+    left_out = left_out | tidying.rejected(transaction, "merge")
+    pairs = tidying.similar_pairs(transaction, _MIN_COSINE)
     ids = [note_id for note_id in dict.fromkeys(end for pair in pairs for end in pair) if note_id not in left_out]
     groups: defaultdict[Hashable, list[StoredNote]] = defaultdict(list)
     chars = 0
     for start in range(0, min(len(ids), _MAX_NOTES), _NOTES_PER_READ):
         for note in notes.by_id(transaction, ids[start : start + _NOTES_PER_READ]).values():
             chars += len(note.text)
-            if not upkeep.is_summary(note):
+            if not tidying.is_summary(note):
                 groups[_meaning(note)].append(note)
         if chars > _MAX_CHARS:
             break
@@ -44,32 +42,45 @@ def propose(transaction: Transaction, left_out: set[str]) -> list[Proposal]:
     return [merge for group in duplicates if (merge := _merge_within(transaction, group))][:MAX_PROPOSALS]
 
 
-def apply(merge: Proposal, editor: Editor) -> str:
+def apply(context: Context, merge: Proposal) -> str:
     assert merge.keep
-    transaction = editor.transaction
-    keep, *others = still_searchable(transaction, [merge.keep, *merge.ids])
-    linked = links.of_notes(transaction, list(merge.ids))
-    origin = Origin("merge", ACTOR, "near duplicate", batch=new_id())
-    fields = keep.fields
+    with context.read() as transaction:
+        keep, *others = still_searchable(transaction, [merge.keep, *merge.ids])
+    with commit(prepare(context, reindexed([(keep.fields, _stages(keep, others)[-1])]))) as editor:
+        keep, *others = still_searchable(editor.transaction, [merge.keep, *merge.ids])
+        return _merge(editor, keep, others)
+
+
+def _stages(keep: StoredNote, others: Sequence[StoredNote]) -> list[NoteFields]:
+    """The kept note's fields after each of the others has gone into it."""
+    stages = [keep.fields]
     for other in others:
-        united = _united(fields, other.fields)
+        united = _united(stages[-1], other.fields)
         if united is None or _meaning(other) != _meaning(keep):
             raise out_of_date()
-        fields = {**fields, **united}
-        from_other = replace(origin, sources=(other.id,))
-        editor.revise(keep.id, check_fields(united), from_other)
+        check_fields({"tags": united.tags, "keywords": united.keywords, "metadata": united.metadata})
+        stages.append(united)
+    return stages[1:]
+
+
+def _merge(editor: Editor, keep: StoredNote, others: Sequence[StoredNote]) -> str:
+    transaction, ids = editor.transaction, [other.id for other in others]
+    linked = links.of_notes(transaction, ids)
+    origin = Origin("merge", ACTOR, "near duplicate", batch=new_id())
+    for other, united in zip(others, _stages(keep, others), strict=True):
+        editor.revise(keep, united, replace(origin, sources=(other.id,)))
         for link in linked[other.id]:
             source, target = (link.target, keep.id) if link.incoming else (keep.id, link.target)
-            inside = link.target in (keep.id, *merge.ids)
+            inside = link.target in (keep.id, *ids)
             if not (inside or link.kind in links.AUTOMATIC_KINDS or links.find(transaction, source, target, link.kind)):
                 ends = (link.target, other.id) if link.incoming else (other.id, link.target)
-                made = upkeep.revisions_of_link(transaction, *ends, link.kind)
+                made = revisions.of_link(transaction, *ends, link.kind)
                 drawn_on = (other.id, *(note_id for step in made for note_id in step.sources))
                 copy = replace(link, target=target, incoming=False)
                 editor.set_link(
                     source, target, link.kind, copy, replace(origin, sources=tuple(set(drawn_on) - {source}))
                 )
-        revision = editor.revise(other.id, {"retired": True}, replace(origin, cause=keep.id))
+        revision = editor.revise(other, replace(other.fields, retired=True), replace(origin, cause=keep.id))
     assert revision
     return revision.id
 
@@ -78,7 +89,7 @@ def _meaning(note: StoredNote) -> Hashable:
     """Equal for notes that may be merged."""
     short = len(note.text) <= _REWORDED_CHARS
     day = note.time.date() if short and depends_on_its_date(note.text) else None
-    return gist(note.text) if short else note.text, day, *map(note.fields.get, ("author", "thread", "expires"))
+    return gist(note.text) if short else note.text, day, note.fields.author, note.fields.thread, note.fields.expires
 
 
 def _merge_within(transaction: Transaction, group: list[StoredNote]) -> Proposal | None:
@@ -90,18 +101,23 @@ def _merge_within(transaction: Transaction, group: list[StoredNote]) -> Proposal
         fields, others = keep.fields, []
         for other in group[position + 1 :]:
             if (united := _united(fields, other.fields)) is not None:
-                fields = {**fields, **united}
+                fields = united
                 others.append(other.id)
         if others:
             return proposal("merge", others, keep.id, "the same statement, reworded or repeated")
     return None
 
 
-def _united(keep: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any] | None:
+def _united(keep: NoteFields, other: NoteFields) -> NoteFields | None:
     """The fields that hold what both notes have, or None if one note cannot."""
-    mine, theirs = keep.get("metadata", {}), other.get("metadata", {})
-    if any(mine[key] != theirs[key] for key in mine.keys() & theirs.keys()):
+    if any(keep.metadata[key] != other.metadata[key] for key in keep.metadata.keys() & other.metadata.keys()):
         return None
-    united = {name: list(dict.fromkeys([*keep.get(name, ()), *other.get(name, ())])) for name in _LISTS}
-    singles = {name: keep.get(name) or other.get(name) for name in ("context", "category", "source")}
-    return {**united, **singles, "metadata": mine | theirs}
+    return replace(
+        keep,
+        tags=tuple(dict.fromkeys(keep.tags + other.tags)),
+        keywords=tuple(dict.fromkeys(keep.keywords + other.keywords)),
+        context=keep.context or other.context,
+        category=keep.category or other.category,
+        source=keep.source or other.source,
+        metadata=keep.metadata | other.metadata,
+    )

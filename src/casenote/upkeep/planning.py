@@ -1,12 +1,10 @@
 """Propose all the tidying of a scope's notes, and apply one step of it."""
 
 from dataclasses import replace
-from functools import partial
 
 from casenote.context import Context
-from casenote.notes.editing import edit
 from casenote.records.upkeep import Proposal
-from casenote.store import upkeep
+from casenote.store import tidying
 from casenote.upkeep import merging, retiring, summaries
 
 
@@ -15,7 +13,7 @@ def propose(context: Context, unused_days: int) -> list[Proposal]:
     context.retrievals.save()
     with context.read() as transaction:
         retirements = retiring.propose(transaction, unused_days)
-        left_out = upkeep.retired_or_outdated(transaction) | {step.ids[0] for step in retirements}
+        left_out = tidying.retired_or_outdated(transaction) | {step.ids[0] for step in retirements}
         merges = merging.propose(transaction, left_out)
     left_out.update(note_id for merge in merges for note_id in merge.ids)
     return [*merges, *retirements, *(summaries.propose(context, left_out) if context.model else ())]
@@ -26,4 +24,4 @@ def apply(context: Context, step: Proposal) -> Proposal:
         summary_id, revision_id = summaries.apply(context, step)
         return replace(step, keep=summary_id, revision_id=revision_id)
     work = merging.apply if step.kind == "merge" else retiring.apply
-    return replace(step, revision_id=edit(context, partial(work, step)))
+    return replace(step, revision_id=work(context, step))

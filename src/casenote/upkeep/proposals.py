@@ -20,7 +20,7 @@ def proposal(kind: ProposalKind, ids: Iterable[str], keep: str | None, reason: s
 
 def still_searchable(transaction: Transaction, ids: Sequence[str]) -> list[StoredNote]:
     found = notes.by_id(transaction, list(ids))
-    if any(note_id not in found or "retired" in found[note_id].fields for note_id in ids):
+    if any(note_id not in found or found[note_id].fields.retired for note_id in ids):
         raise out_of_date()
     return [found[note_id] for note_id in ids]
 

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from casenote.context import Context
 from casenote.llm import BadReplyError, Message, Model, require_model
 from casenote.llm.text import one_line
-from casenote.notes.editing import Editor, edit
+from casenote.notes.editing import Editor, commit, prepare
 from casenote.notes.excerpts import Excerpt, excerpt
-from casenote.records.notes import Link
+from casenote.records.notes import Link, NoteFields
 from casenote.records.upkeep import Proposal
 from casenote.search.terms import text_terms
-from casenote.store import queue, upkeep
+from casenote.store import queue, tidying
 from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS, Corpus
 from casenote.store.revisions import Origin
@@ -38,9 +37,9 @@ def propose(context: Context, left_out: set[str]) -> list[Proposal]:
     """A cluster is a note and those nearest to it, among the latest notes not yet summed up. The largest come first."""
     with context.index(Corpus.NOTES) as (transaction, index):
         left_out = (
-            left_out | upkeep.rejected(transaction, "summarize") | upkeep.summaries_and_their_sources(transaction)
+            left_out | tidying.rejected(transaction, "summarize") | tidying.summaries_and_their_sources(transaction)
         )
-        latest = upkeep.latest_ids(transaction, _MAX_CANDIDATES + len(left_out))
+        latest = tidying.latest_ids(transaction, _MAX_CANDIDATES + len(left_out))
         seqs = [seq for seq, note_id in latest.items() if note_id not in left_out][:_MAX_CANDIDATES]
         if len(seqs) < _MIN_NOTES:
             return []
@@ -67,8 +66,11 @@ def apply(context: Context, cluster: Proposal) -> tuple[str, str]:
     with context.read() as transaction:
         sources = sorted(still_searchable(transaction, cluster.ids), key=lambda note: (note.time, note.seq))
     text = _write(model, [excerpt(note, _NOTES_CHARS // len(sources)) for note in sources])
+    cited = {"sources": [note.id for note in sources]}
+    fields = NoteFields(text, time=sources[-1].time, category="summary", source=tidying.SUMMARY_SOURCE, metadata=cited)
     summary_id = new_id()
-    return summary_id, edit(context, partial(_store, summary_id, text, sources, one_line(model.name)))
+    with commit(prepare(context, [fields])) as editor:
+        return summary_id, _store(editor, summary_id, fields, sources, one_line(model.name))
 
 
 def _write(model: Model, shown: Sequence[Excerpt]) -> str:
@@ -87,24 +89,18 @@ def _write(model: Model, shown: Sequence[Excerpt]) -> str:
     return text
 
 
-def _store(summary_id: str, text: str, sources: list[StoredNote], actor: str, editor: Editor) -> str:
+def _store(editor: Editor, summary_id: str, fields: NoteFields, sources: list[StoredNote], actor: str) -> str:
     transaction, ids = editor.transaction, tuple(note.id for note in sources)
     changed = [note.text for note in still_searchable(transaction, ids)] != [note.text for note in sources]
-    if changed or not upkeep.summaries_and_their_sources(transaction).isdisjoint(ids):
+    if changed or not tidying.summaries_and_their_sources(transaction).isdisjoint(ids):
         raise out_of_date()
-    fields = {
-        "text": text,
-        "time": sources[-1].fields["time"],
-        "category": "summary",
-        "source": upkeep.SUMMARY_SOURCE,
-        "metadata": {"sources": list(ids)},
-    }
     # Adding cannot be undone. So the note is added retired, and a revision brings it into search.
-    editor.insert([StoredNote(0, summary_id, {**fields, "retired": True}, to_micros(now()))], link=False)
-    queue.put(transaction, {summary_id: 0}, "done")
+    summary = StoredNote(0, summary_id, replace(fields, retired=True), to_micros(now()))
+    editor.insert([summary], link=False)
+    queue.put(transaction, queue.ENRICH, {summary_id: 0}, "done")
     origin = Origin("summarize", actor, f"proposed by {ACTOR}", batch=new_id())
     for source in ids:
-        editor.set_link(summary_id, source, upkeep.SUMMARIZES, Link(source, upkeep.SUMMARIZES, "a source", 0.5), origin)
-    revision = editor.revise(summary_id, {"retired": None}, replace(origin, sources=ids))
+        editor.set_link(summary_id, source, tidying.SUMMARIZES, Link(source, tidying.SUMMARIZES, "a source", 0.5), origin)
+    revision = editor.revise(summary, fields, replace(origin, sources=ids))
     assert revision
     return revision.id

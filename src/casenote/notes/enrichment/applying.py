@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from casenote.context import Context
 from casenote.llm.text import one_line
 from casenote.notes.editing import Editor
 from casenote.notes.enrichment import supersession
-from casenote.notes.enrichment.neighbours import Shown
-from casenote.notes.enrichment.prompt import MAX_KEYWORDS, MAX_TAGS, Analysis, Evolution, ProposedLink
+from casenote.notes.enrichment.prompt import MAX_KEYWORDS, MAX_TAGS, Analysis, Evolution, ProposedLink, Shown
 from casenote.notes.excerpts import Excerpt, borrowed_from
-from casenote.records.notes import SUPERSEDES, Link
+from casenote.records.notes import SUPERSEDES, Description, Link, NoteFields
 from casenote.search.terms import text_terms
 from casenote.store import links, notes
 from casenote.store.database import Transaction
@@ -26,8 +24,16 @@ _MIN_CONFIDENCE_TO_SUPERSEDE = 0.5
 @dataclass(frozen=True, slots=True)
 class Describe:
     note_id: str
-    derived: dict[str, Any]
+    derived: Description
     origin: Origin
+
+    def over(self, fields: NoteFields) -> NoteFields:
+        current, new = fields.derived, self.derived
+        # A later note's update may have got here first, and it knows more.
+        updated_first = self.origin.cause is None and current.context and not current.keywords
+        context = current.context if updated_first else new.context or current.context
+        tags = _words([*current.tags, *new.tags])[-_MAX_TAGS_IN_ALL:]
+        return replace(fields, derived=Description(new.keywords or current.keywords, context, tags))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +64,7 @@ def check(context: Context, actor: str, shown: Shown, reply: Analysis) -> list[C
     return changes
 
 
-def description(reply: Analysis, note: Excerpt, neighbours: Sequence[Excerpt] = ()) -> dict[str, Any]:
+def description(reply: Analysis, note: Excerpt, neighbours: Sequence[Excerpt] = ()) -> Description:
     """The reply's description, without the parts that are about a neighbour instead."""
     own = _terms(note)
 
@@ -67,19 +73,19 @@ def description(reply: Analysis, note: Excerpt, neighbours: Sequence[Excerpt] = 
 
     context = one_line(reply.context, _SENTENCE_CHARS)
     copied = not _repeats(context, note.wording) and any(_repeats(context, other.wording) for other in neighbours)
-    return {
-        "keywords": list(filter(fits, _words(reply.keywords)))[:MAX_KEYWORDS],
-        "context": context if fits(context) and not copied else "",
-        "tags": _words(reply.tags)[:MAX_TAGS],
-    }
+    return Description(
+        keywords=tuple(filter(fits, _words(reply.keywords)))[:MAX_KEYWORDS],
+        context=context if context and fits(context) and not copied else None,
+        tags=_words(reply.tags)[:MAX_TAGS],
+    )
 
 
 def missing(transaction: Transaction, shown: Shown) -> set[str]:
     """The neighbours that were deleted or rewritten while the model was answering."""
     stored = notes.by_id(transaction, [other.note.id for other in shown.neighbours])
-    same = {(note.id, note.text, note.fields.get("author")) for note in stored.values()}
+    same = {(note.id, note.text, note.fields.author) for note in stored.values()}
     then = (other.note for other in shown.neighbours)
-    return {note.id for note in then if (note.id, note.text, note.fields.get("author")) not in same}
+    return {note.id for note in then if (note.id, note.text, note.fields.author) not in same}
 
 
 def apply(editor: Editor, changes: Sequence[Change], gone: set[str]) -> None:
@@ -87,7 +93,8 @@ def apply(editor: Editor, changes: Sequence[Change], gone: set[str]) -> None:
         if not gone.isdisjoint((change.note_id, *change.origin.sources)):
             continue
         if isinstance(change, Describe):
-            _describe(editor, change)
+            note = notes.get(editor.transaction, change.note_id)
+            editor.revise(note, change.over(note.fields), change.origin)
         elif change.link.target not in gone:
             _link(editor, change)
 
@@ -120,21 +127,11 @@ def _updates(shown: Shown, reply: Evolution, origin: Origin) -> Iterator[Describ
         about_it = any(link.old == number for link in reply.links) or _terms(other) & set(text_terms(context))
         if context and (not about_it or any(_repeats(context, wording) for wording in said)):
             continue
-        derived = {"context": context, "tags": _words(update.tags)[:MAX_TAGS]}
+        derived = Description(context=context or None, tags=_words(update.tags)[:MAX_TAGS])
         sources = borrowed_from(_wording(derived), [shown.note, other], shown.neighbours)
         yield Describe(
             other.note.id, derived, replace(origin, reason="a new note changed its meaning", sources=sources)
         )
-
-
-def _describe(editor: Editor, change: Describe) -> None:
-    current = notes.get(editor.transaction, change.note_id).fields.get("derived", {})
-    derived = current | {name: value for name, value in change.derived.items() if value}
-    if change.origin.cause is None and "context" in current and "keywords" not in current:
-        derived["context"] = current["context"]  # A later note's update got here first, and knows more.
-    if tags := _words([*current.get("tags", ()), *change.derived["tags"]]):
-        derived["tags"] = tags[-_MAX_TAGS_IN_ALL:]
-    editor.revise(change.note_id, {"derived": derived}, change.origin)
 
 
 def _link(editor: Editor, change: Connect) -> None:
@@ -153,12 +150,12 @@ def _repeats(written: str, said: str) -> bool:
     return set(text_terms(written)) <= set(text_terms(said))
 
 
-def _words(written: Iterable[str]) -> list[str]:
+def _words(written: Iterable[str]) -> tuple[str, ...]:
     unique: dict[str, str] = {}
     for word in filter(None, (one_line(word, _WORD_CHARS) for word in written)):
         unique.setdefault(word.casefold(), word)
-    return list(unique.values())
+    return tuple(unique.values())
 
 
-def _wording(derived: dict[str, Any]) -> str:
-    return " ".join([*derived.get("keywords", ()), derived["context"], *derived["tags"]])
+def _wording(derived: Description) -> str:
+    return " ".join([*derived.keywords, derived.context or "", *derived.tags])

@@ -51,7 +51,7 @@ class Worker:
                 self._stopping.wait(wait)
 
     def _round(self) -> bool:
-        from casenote.notes.enrichment.draining import Drain
+        from casenote.jobs.draining import Drain
 
         with self._context.database.read(WHOLE_STORE) as transaction:
             scopes = queue.unfinished_scopes(transaction)

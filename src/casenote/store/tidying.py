@@ -1,14 +1,13 @@
-"""Queries for tidying, and for withdrawing what came from a deleted note."""
+"""What tidy reads to find its proposals, and the proposals that were rejected."""
 
+import json
 from collections.abc import Iterable
+from datetime import datetime
 
-from casenote.records.notes import SUPERSEDES, Link
-from casenote.store import revisions
+from casenote.records.notes import SUPERSEDES
 from casenote.store.database import Transaction
-from casenote.store.index import Selection
 from casenote.store.links import SIMILAR
 from casenote.store.notes import StoredNote
-from casenote.store.passages import Corpus
 
 SUMMARIZES = "summarizes"
 SUMMARY_SOURCE = "casenote tidy"
@@ -20,11 +19,7 @@ _RETIRABLE = (
 
 
 def is_summary(note: StoredNote) -> bool:
-    return note.fields.get("source") == SUMMARY_SOURCE
-
-
-def stored_before(scope: str, tick: int) -> Selection:
-    return Selection("SELECT seq FROM notes WHERE scope = ? AND seq < ?", (scope, tick))
+    return note.fields.source == SUMMARY_SOURCE
 
 
 def reject(transaction: Transaction, kind: str, item_ids: Iterable[str]) -> None:
@@ -40,28 +35,6 @@ def rejected(transaction: Transaction, kind: str) -> set[str]:
 
 def forget_rejections(transaction: Transaction, item_id: str) -> None:
     transaction.run("DELETE FROM rejections WHERE scope = ? AND item_id = ?", transaction.scope, item_id)
-
-
-def drop_source(transaction: Transaction, revision: revisions.StoredRevision, note_id: str) -> None:
-    revision.sources.remove(note_id)
-    revisions.update(transaction, revision)
-    sql = "DELETE FROM revision_sources WHERE scope = ? AND note_id = ? AND revision_id = ?"
-    transaction.run(sql, transaction.scope, note_id, revision.id)
-
-
-def revisions_of_link(transaction: Transaction, source: str, target: str, kind: str) -> list[revisions.StoredRevision]:
-    """Those that made or changed a link, oldest first."""
-    return [
-        revision
-        for revision in revisions.of_item(transaction, Corpus.NOTES, source)
-        if (made := revision.changes.get("link", [None, None])[1]) and (made["target"], made["kind"]) == (target, kind)
-    ]
-
-
-def is_a_models_link(transaction: Transaction, note_id: str, link: Link) -> bool:
-    source, target = (link.target, note_id) if link.incoming else (note_id, link.target)
-    made = revisions_of_link(transaction, source, target, link.kind)
-    return bool(made) and made[-1].action == "evolve"
 
 
 def retired_or_outdated(transaction: Transaction) -> set[str]:
@@ -88,10 +61,12 @@ def similar_pairs(transaction: Transaction, least: float) -> list[tuple[str, str
     return [(source, target) for _, source, target in sorted(rows, reverse=True)]
 
 
-def expiring(transaction: Transaction) -> list[tuple[str, str]]:
-    """The id and fields, as JSON, of searchable notes that may have an expiry."""
+def expiries(transaction: Transaction) -> dict[str, datetime]:
+    """By id, of the searchable notes that have one."""
     sql = f"SELECT id, fields FROM notes WHERE {_RETIRABLE} AND fields LIKE ? ORDER BY seq"
-    return transaction.rows(sql, transaction.scope, '%"expires":%')
+    rows = transaction.rows(sql, transaction.scope, '%"expires":%')
+    written = {note_id: json.loads(fields).get("expires") for note_id, fields in rows}
+    return {note_id: datetime.fromisoformat(expires) for note_id, expires in written.items() if expires}
 
 
 def unused_since(transaction: Transaction, micros: int, most: int) -> list[str]:

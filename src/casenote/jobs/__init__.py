@@ -1,0 +1,1 @@
+"""Work that waits in a durable queue for a model."""
