@@ -41,9 +41,18 @@ class Embedding:
         if self._embedder is None:
             with self._database.read(WHOLE_STORE) as transaction:
                 stamp = embedder_stamp.read(transaction)
-            if stamp and not stamp.loadable:
-                raise _mismatch(stamp, DEFAULT_EMBEDDER)
-            self._embedder = load_embedder(stamp.name if stamp else DEFAULT_EMBEDDER, self._settings)
+            return self._load(stamp)
+        return self._embedder
+
+    def load(self, transaction: Transaction) -> None:
+        """Have the embedder at hand, from within a transaction."""
+        if self._embedder is None:
+            self._load(embedder_stamp.read(transaction))
+
+    def _load(self, stamp: Stamp | None) -> Embedder:
+        if stamp and not stamp.loadable:
+            raise _mismatch(stamp, DEFAULT_EMBEDDER)
+        self._embedder = load_embedder(stamp.name if stamp else DEFAULT_EMBEDDER, self._settings)
         return self._embedder
 
     def adopt(self, other: Self) -> None:

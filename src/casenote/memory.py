@@ -14,11 +14,11 @@ from casenote.cases.impact import measure_impact
 from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
 from casenote.context import Context
 from casenote.embedding.loading import EmbedderChoice
+from casenote.jobs import api as queue_api
+from casenote.jobs.background import Worker
 from casenote.limits import check_count, check_query
 from casenote.llm import Model
 from casenote.notes import api as notes_api
-from casenote.notes.enrichment import api as queue_api
-from casenote.notes.enrichment.background import Worker
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Recall
 from casenote.records.imports import ImportReport

@@ -81,7 +81,8 @@ def measure_facts(memory: Memory, model: RecordedModel, progress: Progress) -> F
     olds = memory.add_many([{"text": old, "author": "Sam", "time": "2026-01-10"} for old, _ in pairs])
     memory.add_many([{"text": new, "author": "Sam", "time": "2026-06-10"} for _, new in pairs])
     with memory._context.write() as transaction:
-        queue.put(transaction, dict.fromkeys((note.id for note in olds), 0), "done")  # Only the second facts matter.
+        # Only the second facts matter.
+        queue.put(transaction, queue.ENRICH, dict.fromkeys((note.id for note in olds), 0), "done")
     cost = _enrich(memory, model, progress)
     superseded = _superseded(memory)
     wrong = [pair for pair in superseded if pair not in CHANGES]

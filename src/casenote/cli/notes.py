@@ -11,7 +11,7 @@ from casenote.cli.common import Command, json_option, open_memory, store_options
 from casenote.cli.output import report, say, shorten
 from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS
-from casenote.records.notes import Hit, Note
+from casenote.records.notes import FLAG, KINDS, NAMES, OBJECT, OWN_FIELDS, TEXT, Hit, Note
 from casenote.records.revisions import Revision
 
 
@@ -23,19 +23,16 @@ def _json_object(_context: click.Context, option: click.Parameter, value: str | 
 
 
 def _field_options(command: Command) -> Command:
-    for option in (
-        click.option("--expires", help="When tidy may retire the note."),
-        click.option("--metadata", callback=_json_object, help="A JSON object."),
-        click.option("--source", help="Where it came from."),
-        click.option("--category"),
-        click.option("--context", help="One sentence on what it is about."),
-        click.option("--keyword", "keywords", multiple=True, help="May be repeated."),
-        click.option("--tag", "tags", multiple=True, help="May be repeated."),
-        click.option("--thread", help="The conversation or document that it is part of."),
-        click.option("--time", help="When it was said or written."),
-        click.option("--author"),
-    ):
-        command = option(command)
+    for name, about in reversed(OWN_FIELDS.items()):
+        kind = KINDS[name]
+        if kind is NAMES:
+            flag = f"--{name.removesuffix('s')}"
+            command = click.option(flag, name, multiple=True, help=f"{about}; may be repeated.")(command)
+        elif kind is FLAG:
+            command = click.option(f"--{name}/--no-{name}", default=None, help=f"{about}.")(command)
+        elif kind is not TEXT:
+            parse = _json_object if kind is OBJECT else None
+            command = click.option(f"--{name}", callback=parse, help=f"{about}.")(command)
     return command
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from casenote.compat.amem_notes import NO_CONTEXT, MemoryNote, from_note, given_links, to_fields
 from casenote.errors import InputError, ModelError, NotFoundError
+from casenote.jobs.api import enrich_note
 from casenote.limits import MAX_QUERY_CHARS, check_count, check_text
 from casenote.llm import Model, OpenAIModel, resolve_model
 from casenote.memory import Memory
-from casenote.notes.editing import Editor, edit
-from casenote.notes.enrichment import at_once
-from casenote.records.notes import Hit, Link, Note
+from casenote.notes.editing import commit, prepare
+from casenote.records.notes import Description, Hit, Link, Note
 from casenote.settings import DEFAULT_SCOPE, Settings
-from casenote.store import links, notes
+from casenote.store import links, notes, revisions
 from casenote.store.revisions import Origin
 
 __all__ = ["AgenticMemorySystem", "MemoryNote"]
@@ -112,17 +112,27 @@ class AgenticMemorySystem:
             )
         else:
             self._evolve(note.id)
-        return at_once.has_evolved(self._context, note.id), self.memories[note.id]
+        with self._context.read() as transaction:
+            steps = revisions.drawing_on(transaction, note.id)
+        evolved = any(step.action == "evolve" and step.cause == note.id and not step.undone for step in steps)
+        return evolved, self.memories[note.id]
 
     def analyze_content(self, content: str) -> dict[str, Any]:
         """The model's keywords, context and tags for a text, which is not stored."""
         check_text(content, "content")
-        described: dict[str, Any] = {"keywords": [], "context": "", "tags": []}
-        try:
-            described |= at_once.describe(self._context.model, content) if self._context.model else {}
-        except ModelError as error:
-            _log.warning("the content was not analysed: %s", error)
-        return described | {"context": described["context"] or NO_CONTEXT}
+        described = Description()
+        if model := self.memory.model:
+            from casenote.notes.enrichment.job import describe
+
+            try:
+                described = describe(model, content)
+            except ModelError as error:
+                _log.warning("the content was not analysed: %s", error)
+        return {
+            "keywords": list(described.keywords),
+            "context": described.context or NO_CONTEXT,
+            "tags": list(described.tags),
+        }
 
     def consolidate_memories(self) -> None:
         """Catch up on the model's work that failed or was never done."""
@@ -130,8 +140,7 @@ class AgenticMemorySystem:
 
     def _link(self, note_id: str, earlier: list[str]) -> None:
         """Keep real links, which search follows, to those of the caller's ids that exist."""
-
-        def work(editor: Editor) -> None:
+        with commit(prepare(self._context)) as editor:
             transaction = editor.transaction
             wanted = given_links(notes.record(notes.get(transaction, note_id), ()))
             for target in notes.seqs_of(transaction, list({*wanted, *earlier} - {note_id})):
@@ -139,10 +148,8 @@ class AgenticMemorySystem:
                 if not (link and links.find(transaction, note_id, target, "related")):
                     editor.set_link(note_id, target, "related", link, Origin("link"))
 
-        edit(self._context, work)
-
     def _evolve(self, note_id: str) -> None:
-        _warn(at_once.enrich(self._context, note_id).errors)
+        _warn(enrich_note(self._context, note_id).errors)
 
     def _hits(self, query: str, k: int) -> list[Hit]:
         # A-MEM's callers search with a note's whole content.

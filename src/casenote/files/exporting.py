@@ -6,7 +6,7 @@ from typing import Any
 
 from casenote.files import plain_tables
 from casenote.files.case_rows import all_cases, case_row
-from casenote.notes.drafts import OWN_FIELDS
+from casenote.records.notes import KINDS
 from casenote.store import links, notes, revisions
 from casenote.store.database import Database, Transaction
 from casenote.store.migrations import FORMAT
@@ -51,12 +51,10 @@ def _all_notes(transaction: Transaction) -> Iterator[StoredNote]:
 
 
 def _note_row(note: StoredNote) -> dict[str, Any]:
-    empty: dict[str, Any] = {"keywords": [], "tags": [], "metadata": {}}
+    values = note.fields.to_json()
     return {
         "id": note.id,
-        **{name: note.fields.get(name, empty.get(name)) for name in OWN_FIELDS},
-        "derived": note.fields.get("derived"),
-        "retired": "retired" in note.fields,
+        **{name: values.get(name, kind.blank) for name, kind in KINDS.items()},
         "retrieval_count": note.retrieval_count,
         "last_accessed": note.last_accessed and from_micros(note.last_accessed).isoformat(),
         "created": from_micros(note.created).isoformat(),

@@ -1,41 +1,41 @@
 """Write checked rows to a scope. Doing it again adds nothing, so an interrupted import is simply repeated."""
 
 from collections.abc import Callable
-from functools import partial
 
 from casenote.context import Context
 from casenote.files import plain_tables
 from casenote.files.case_rows import write_cases
 from casenote.files.checking import Load
 from casenote.notes.adding import add_notes, batches
-from casenote.notes.drafts import OWN_FIELDS
-from casenote.notes.editing import Editor, edit
+from casenote.notes.editing import commit, prepare, reindexed
 from casenote.store import cases, links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin
 
-_RESTORED_FIELDS = (*OWN_FIELDS, "derived", "retired")
-
 
 def write_load(context: Context, load: Load, progress: Callable[[int], object]) -> None:
     add_notes(context, load.drafts, progress)
     for batch in batches(load.restored, lambda note: len(note.text)):
-        edit(context, partial(_restore_notes, batch, not load.links))
+        _restore_notes(context, batch, link=not load.links)
         progress(len(batch))
     write_cases(context, load.cases, progress)
     with context.write() as transaction:
         _restore_the_rest(transaction, load)
 
 
-def _restore_notes(batch: list[StoredNote], link: bool, editor: Editor) -> None:
-    stored = notes.seqs_of(editor.transaction, [note.id for note in batch])
-    editor.insert(list({note.id: note for note in batch if note.id not in stored}.values()), link=link)
-    for note in batch:
-        if note.id in stored:
-            values = {name: note.fields.get(name) for name in _RESTORED_FIELDS}
-            editor.revise(note.id, values, Origin("import", reason="restored from an export"))
+def _restore_notes(context: Context, batch: list[StoredNote], *, link: bool) -> None:
+    restored = {note.id: note for note in batch}
+    with context.read() as transaction:
+        stored = notes.by_id(transaction, list(restored))
+    new = [note.fields for note in restored.values() if note.id not in stored]
+    changed = reindexed((note.fields, restored[note.id].fields) for note in stored.values())
+    with commit(prepare(context, [*new, *changed])) as editor:
+        stored = notes.by_id(editor.transaction, list(restored))
+        editor.insert([note for note in restored.values() if note.id not in stored], link=link)
+        for note in stored.values():
+            editor.revise(note, restored[note.id].fields, Origin("import", reason="restored from an export"))
 
 
 def _restore_the_rest(transaction: Transaction, load: Load) -> None:

@@ -30,8 +30,9 @@ class Job(ABC):
     ids: Sequence[str]
 
     @classmethod
-    def queue_backlog(cls, transaction: Transaction) -> None:  # noqa: B027 - a kind need not have one
-        """Queue what was stored while no model was named."""
+    def queue_backlog(cls, transaction: Transaction) -> None:
+        """Queue what was stored while no model was named, if this kind of work catches up."""
+        return
 
     @classmethod
     @abstractmethod

@@ -7,13 +7,11 @@ from casenote.context import Context
 from casenote.errors import InputError
 from casenote.limits import MAX_CONTEXT_CHARS, check_name, check_optional, check_page, check_share
 from casenote.notes import history
-from casenote.notes.adding import add_notes
-from casenote.notes.drafts import check_fields, make_draft
-from casenote.notes.editing import Editor, edit
-from casenote.notes.removal import delete_note
+from casenote.notes.adding import add_notes, make_draft
+from casenote.notes.editing import commit, prepare, update_note
 from casenote.records.notes import Link, Note
 from casenote.records.revisions import Revision
-from casenote.store import learning, links, notes
+from casenote.store import links, notes
 from casenote.store.filters import Filters
 from casenote.store.revisions import Origin
 
@@ -55,19 +53,8 @@ def count(context: Context, filters: Filters, *, retired: bool) -> int:
 
 
 def update(context: Context, id: str, fields: Mapping[str, Any]) -> Note:
-    values = check_fields(fields)
-    if "time" in values and values["time"] is None:
-        raise InputError("a note's time can be changed but not cleared")
-    edit(context, lambda editor: editor.revise(id, values, Origin()))
+    update_note(context, id, fields)
     return get(context, id)
-
-
-def delete(context: Context, id: str) -> None:
-    def erase(editor: Editor) -> None:
-        delete_note(editor, id)
-        learning.forget_block(editor.transaction, id)
-
-    edit(context, erase)
 
 
 def link(context: Context, a: str | Note, b: str | Note, kind: str, reason: str, strength: float) -> Link:
@@ -78,13 +65,10 @@ def link(context: Context, a: str | Note, b: str | Note, kind: str, reason: str,
         raise InputError(f"links of kind {kind!r} are made automatically; choose another, such as 'related'")
     reason = check_optional(reason, "reason", MAX_CONTEXT_CHARS) or ""
     made = Link(target, kind, reason, check_share(strength, "strength"))
-
-    def work(editor: Editor) -> None:
+    with commit(prepare(context)) as editor:
         for end in (source, target):
             notes.get(editor.transaction, end)
         editor.set_link(source, target, kind, made, Origin("link"))
-
-    edit(context, work)
     return made
 
 

@@ -37,13 +37,17 @@ class Description:
         return bool(self.keywords or self.context or self.tags)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Kind:
-    """A type of field: how a caller's value is checked, and how one that is not empty goes to and from JSON."""
+    """A type of field: how a caller's value is checked, and how one goes to and from JSON.
+
+    An empty value is not stored, and an export has `blank` for it.
+    """
 
     check: Callable[[object, str], Any]
     dump: Callable[[Any], Any] = lambda value: value
     load: Callable[[Any], Any] = lambda value: value
+    blank: object = None
 
 
 def _check_time(value: object, name: str) -> datetime | None:
@@ -59,9 +63,9 @@ TEXT = Kind(check_text)
 NAME = Kind(check_optional)
 SENTENCE = Kind(partial(check_optional, limit=MAX_CONTEXT_CHARS))
 TIME = Kind(_check_time, datetime.isoformat, datetime.fromisoformat)
-NAMES = Kind(check_names, list, tuple)
-OBJECT = Kind(check_json_object)
-FLAG = Kind(lambda value, name: value is True)
+NAMES = Kind(check_names, list, tuple, blank=[])
+OBJECT = Kind(check_json_object, blank={})
+FLAG = Kind(lambda value, name: value is True, blank=False)
 _DESCRIPTION = Kind(
     _check_description,
     lambda derived: _dump(derived, ("keywords", "context", "tags")),

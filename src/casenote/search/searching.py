@@ -11,7 +11,7 @@ from casenote.records.notes import SUPERSEDES, Hit, Link, Note
 from casenote.search.candidates import WeighedQuery, find_candidates
 from casenote.search.query import clean, read_query
 from casenote.search.ranker import rank
-from casenote.store import links, notes, upkeep
+from casenote.store import links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.filters import Filters
 from casenote.store.index import Ids, Index
@@ -191,7 +191,7 @@ class Results:
         return sorted(leads, key=lambda lead: -lead.lift)[:_LINKS_PER_LEADER]
 
     def _lift(self, leader: StoredNote, link: Link) -> float:
-        proposed = link.kind != links.NAME and upkeep.is_a_models_link(self._transaction, leader.id, link)
+        proposed = link.kind != links.NAME and revisions.is_a_models_link(self._transaction, leader.id, link)
         return _LIFT * link.strength * (_BACKWARDS if link.incoming else 1) * (_PROPOSED if proposed else 1)
 
     def _current(self, note: StoredNote) -> StoredNote:

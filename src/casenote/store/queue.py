@@ -87,7 +87,8 @@ def remove(transaction: Transaction, item_id: str) -> None:
         if to_json(item_id) in (sources or ""):
             transaction.erase(error)
             transaction.run(
-                "UPDATE enrichments SET error = ?, error_sources = NULL WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
+                "UPDATE enrichments SET error = ?, error_sources = NULL "
+                "WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
                 WITHHELD_ERROR,
                 scope,
                 failed_id,
@@ -109,8 +110,8 @@ def next_due(transaction: Transaction, wanted: Wanted, *, lock: bool = False) ->
     one_item, item_ids = ("note_id = ? AND ", [wanted.only_id]) if wanted.only_id else ("", [])
 
     def select(kinds: list[str], most: int, condition: object, *arguments: object) -> list[Item]:
-        sql = f"SELECT 'enrich', note_id, place FROM enrichments WHERE scope = ? AND 'enrich' IN ? AND {one_item}{condition}"
-        sql += " LIMIT ?" + transaction.skip_locked * lock
+        sql = "SELECT 'enrich', note_id, place FROM enrichments WHERE scope = ? AND 'enrich' IN ? AND "
+        sql += f"{one_item}{condition} LIMIT ?" + transaction.skip_locked * lock
         return [Item(*row) for row in transaction.rows(sql, transaction.scope, kinds, *item_ids, *arguments, most)]
 
     kinds = list(wanted.sizes)

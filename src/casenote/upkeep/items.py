@@ -10,7 +10,7 @@ from casenote.errors import NotFoundError
 from casenote.limits import check_name
 from casenote.notes import api as notes_api
 from casenote.notes import history
-from casenote.notes.editing import edit
+from casenote.notes.removal import delete_note
 from casenote.records.cases import Case
 from casenote.records.notes import Note
 from casenote.records.revisions import Revision
@@ -27,7 +27,7 @@ def update(context: Context, id: str, fields: Mapping[str, Any]) -> Note | Case:
 
 
 def delete(context: Context, id: str) -> None:
-    (cases_api.delete if _is_case(context, id) else notes_api.delete)(context, id)
+    (cases_api.delete if _is_case(context, id) else delete_note)(context, id)
 
 
 def revisions(context: Context, id: str) -> list[Revision]:
@@ -39,7 +39,7 @@ def undo(context: Context, revision_id: str) -> Revision:
         wanted = history.find_revision(transaction, check_name(revision_id, "revision_id"))
     if wanted.corpus is Corpus.CASES:
         return undo_case(context, wanted)
-    return edit(context, lambda editor: history.undo(editor, revision_id))
+    return history.undo(context, revision_id)
 
 
 def _is_case(context: Context, id: str) -> bool:

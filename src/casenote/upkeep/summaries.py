@@ -100,7 +100,9 @@ def _store(editor: Editor, summary_id: str, fields: NoteFields, sources: list[St
     queue.put(transaction, queue.ENRICH, {summary_id: 0}, "done")
     origin = Origin("summarize", actor, f"proposed by {ACTOR}", batch=new_id())
     for source in ids:
-        editor.set_link(summary_id, source, tidying.SUMMARIZES, Link(source, tidying.SUMMARIZES, "a source", 0.5), origin)
+        editor.set_link(
+            summary_id, source, tidying.SUMMARIZES, Link(source, tidying.SUMMARIZES, "a source", 0.5), origin
+        )
     revision = editor.revise(summary, fields, replace(origin, sources=ids))
     assert revision
     return revision.id

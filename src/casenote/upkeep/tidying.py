@@ -8,8 +8,8 @@ from casenote.errors import ConflictError, InputError, ModelError, NotFoundError
 from casenote.limits import check_count, check_names
 from casenote.llm import UnavailableError
 from casenote.records.upkeep import Proposal
-from casenote.store import upkeep
-from casenote.upkeep import compression, planning
+from casenote.store import tidying
+from casenote.upkeep import compression, merging, retiring, summaries
 from casenote.upkeep.proposals import MAX_PROPOSALS, proposal
 
 UNUSED_DAYS = 365
@@ -20,21 +20,32 @@ def tidy(
 ) -> list[Proposal]:
     check_count(unused_days, "unused_days", least=0, most=100_000)
     picked, rejected = check_names(only, "only"), check_names(reject, "reject")
-    proposals = {step.id: step for step in (*planning.propose(context, unused_days), *_compressions(context))}
+    proposals = {step.id: step for step in (*_propose(context, unused_days), *_compressions(context))}
     for proposal_id in (*picked, *rejected):
         if proposal_id not in proposals:
             raise NotFoundError(f"no proposal has the id {proposal_id!r} now; run tidy to list them again")
     if rejected:
         with context.write() as transaction:
             for step in map(proposals.pop, rejected):
-                upkeep.reject(transaction, step.kind, step.ids)
+                tidying.reject(transaction, step.kind, step.ids)
     steps = [step for step in proposals.values() if only is None or step.id in picked]
     return list(_applied(context, steps)) if apply else steps
 
 
+def _propose(context: Context, unused_days: int) -> list[Proposal]:
+    """No proposal depends on another, so any of them can be applied alone. The model is not called."""
+    context.retrievals.save()
+    with context.read() as transaction:
+        retirements = retiring.propose(transaction, unused_days)
+        left_out = tidying.retired_or_outdated(transaction) | {step.ids[0] for step in retirements}
+        merges = merging.propose(transaction, left_out)
+    left_out.update(note_id for merge in merges for note_id in merge.ids)
+    return [*merges, *retirements, *(summaries.propose(context, left_out) if context.model else ())]
+
+
 def _compressions(context: Context) -> Iterator[Proposal]:
     with context.read() as transaction:
-        rejected = upkeep.rejected(transaction, "compress")
+        rejected = tidying.rejected(transaction, "compress")
     for keep, others, reason in compression.propose(context)[:MAX_PROPOSALS]:
         if ids := [case_id for case_id in others if case_id not in rejected]:
             yield proposal("compress", ids, keep, reason)
@@ -50,7 +61,15 @@ def _applied(context: Context, steps: list[Proposal]) -> Iterator[Proposal]:
             elif outage and step.kind == "summarize":
                 yield replace(step, error=outage)
             else:
-                yield planning.apply(context, step)
+                yield _apply(context, step)
         except (ConflictError, InputError, ModelError, NotFoundError) as error:
             outage = str(error) if isinstance(error, UnavailableError) else outage
             yield replace(step, error=str(error))
+
+
+def _apply(context: Context, step: Proposal) -> Proposal:
+    if step.kind == "summarize":
+        summary_id, revision_id = summaries.apply(context, step)
+        return replace(step, keep=summary_id, revision_id=revision_id)
+    work = merging.apply if step.kind == "merge" else retiring.apply
+    return replace(step, revision_id=work(context, step))

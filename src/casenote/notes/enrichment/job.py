@@ -1,7 +1,6 @@
 """A model describes a note, links it, and updates its neighbours. This loads pydantic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Self
 
 from casenote.context import Context

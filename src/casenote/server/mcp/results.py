@@ -1,12 +1,13 @@
 """What the tools return. Every text and list is cut short, so that no result can flood a model's context."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from casenote.agent.tools.excerpt import passages
+from casenote.records import notes
 from casenote.records.cases import Case, Recall
 from casenote.records.notes import Hit, Note
 
@@ -52,14 +53,27 @@ class Linked(BaseModel):
     incoming: bool
 
 
-class StoredNote(BaseModel):
-    author: str | None
-    time: str
-    thread: str | None
-    tags: list[str]
-    context: str | None
-    source: str | None
-    metadata: dict[str, Any] | None = Field(description="Null if it is too large to show")
+def _small(metadata: dict[str, Any]) -> dict[str, Any] | None:
+    return metadata if len(json.dumps(metadata, ensure_ascii=False)) <= _FIELD_CHARS else None
+
+
+# For each kind of field, its type here and how a value is cut short.
+_SHOWN: dict[notes.Kind, tuple[Any, Callable[[Any], Any]]] = {
+    notes.NAME: (str | None, lambda name: name),
+    notes.SENTENCE: (str | None, lambda text: text and _cut(text, _FIELD_CHARS)),
+    notes.TIME: (str | None, lambda time: time and time.isoformat(timespec="seconds")),
+    notes.NAMES: (list[str], lambda names: [_cut(name, _LABEL_CHARS) for name in names[:_MAX_LABELS]]),
+    notes.OBJECT: (Annotated[dict[str, Any] | None, Field(description="Null if it is too large to show")], _small),
+    notes.FLAG: (bool, bool),
+}
+_NOTE_FIELDS = {name: _SHOWN[notes.KINDS[name]] for name in notes.OWN_FIELDS if name != "text"}
+if TYPE_CHECKING:
+    _NoteFields = BaseModel
+else:
+    _NoteFields = create_model("NoteFields", **{name: (shown, ...) for name, (shown, _) in _NOTE_FIELDS.items()})
+
+
+class StoredNote(_NoteFields):
     superseded_by: str | None
     retired: bool
     links: list[Linked] = Field(description="The strongest ones")
@@ -127,20 +141,14 @@ def stored(item: Note | Case, offset: int) -> Stored:
 
 
 def recalled(recall: Recall) -> Recalled:
-    notes, imitate, avoid = ([item.id for item in items] for items in (recall.notes, recall.imitate, recall.avoid))
-    return Recalled(recall_id=recall.id, prompt=recall.prompt, notes=notes, imitate=imitate, avoid=avoid)
+    shown, imitate, avoid = ([item.id for item in items] for items in (recall.notes, recall.imitate, recall.avoid))
+    return Recalled(recall_id=recall.id, prompt=recall.prompt, notes=shown, imitate=imitate, avoid=avoid)
 
 
 def _note(note: Note) -> StoredNote:
     strongest = sorted(note.links, key=lambda link: -link.strength)[:_MAX_LINKS]
     return StoredNote(
-        author=note.author,
-        time=note.time.isoformat(timespec="seconds"),
-        thread=note.thread,
-        tags=[_cut(tag, _LABEL_CHARS) for tag in note.tags[:_MAX_LABELS]],
-        context=note.context and _cut(note.context, _FIELD_CHARS),
-        source=note.source and _cut(note.source, _FIELD_CHARS),
-        metadata=note.metadata if len(json.dumps(note.metadata, ensure_ascii=False)) <= _FIELD_CHARS else None,
+        **{name: cut(getattr(note, name)) for name, (_, cut) in _NOTE_FIELDS.items()},
         superseded_by=note.superseded_by,
         retired=note.retired,
         links=[

@@ -1,7 +1,8 @@
 """The tools. A model reads their docstrings and descriptions."""
 
+import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from mcp.server.mcpserver import Context
 from pydantic import Field
@@ -11,37 +12,45 @@ from casenote.errors import InputError
 from casenote.records.notes import SUPERSEDES, Note
 from casenote.server.access import Caller
 from casenote.server.mcp import results
+from casenote.server.note_fields import OPTIONAL_FIELDS
 
 Call = Context[Any, Any]
 Id = Annotated[str, Field(description="The id of a note or a case, as search or recall gave it")]
 Time = Annotated[str | None, Field(description="A date or a time, such as 2026-05-03")]
 Plan = Annotated[list[str] | str | None, Field(description="The steps that were followed, in order")]
+Tool = TypeVar("Tool", bound=Callable[..., Any])
+
+
+def _with_note_fields(tool: Tool) -> Tool:
+    """Spell out the tool's `**fields`, since its schema is made from its signature."""
+    signature = inspect.signature(tool)
+    *named, _ = signature.parameters.values()
+    fields = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in OPTIONAL_FIELDS.items()
+    ]
+    tool.__signature__ = signature.replace(parameters=[*named, *fields])  # type: ignore[attr-defined]
+    return tool
 
 
 class Tools:
     def __init__(self, caller_of: Callable[[Call], Caller]) -> None:
         self._caller = caller_of
 
+    @_with_note_fields
     def remember(
         self,
         call: Call,
         text: Annotated[str, Field(description="One fact, with names spelled out so that it stands alone")],
-        author: Annotated[str | None, Field(description="Who said it")] = None,
-        time: Time = None,
-        thread: Annotated[str | None, Field(description="The conversation or document that it is part of")] = None,
-        tags: list[str] | None = None,
-        source: Annotated[str | None, Field(description="A file or URL that it came from")] = None,
-        metadata: dict[str, Any] | None = None,
         id: Annotated[str | None, Field(description="Your own id; using it again updates that note")] = None,
         supersedes: Annotated[str | None, Field(description="The id of a note that this makes outdated")] = None,
+        **fields: Any,
     ) -> results.Saved:
         """Store a fact, preference or decision for later sessions. Storing the same thing twice is harmless."""
         memory = self._caller(call).writable()
         if supersedes and (supersedes == id or not isinstance(memory.get(supersedes), Note)):
             raise InputError("supersedes must be the id of another note")
-        note = memory.add(
-            text, id=id, author=author, time=time, thread=thread, tags=tags, source=source, metadata=metadata
-        )
+        note = memory.add(text, id=id, **fields)
         if supersedes and supersedes != note.id:
             memory.link(note, supersedes, SUPERSEDES)
         return results.Saved(id=note.id)
@@ -74,26 +83,21 @@ class Tools:
         """Read a note with its links, or a case."""
         return results.stored(self._caller(call).memory.get(id), offset)
 
+    @_with_note_fields
     def update(
         self,
         call: Call,
         id: Id,
         text: Annotated[str | None, Field(description="A note's whole new text")] = None,
-        author: str | None = None,
-        time: Time = None,
-        tags: Annotated[list[str] | None, Field(description="Replaces a note's tags")] = None,
-        metadata: dict[str, Any] | None = None,
         plan: Annotated[list[str] | str | None, Field(description="A case's corrected steps")] = None,
         lesson: Annotated[str | None, Field(description="A case's corrected lesson")] = None,
+        **fields: Any,
     ) -> results.Saved:
-        """Correct a mistake in a note or a case. The old version stays in its history.
+        """Correct a mistake in a note or a case. Each value replaces the old, which stays in its history.
 
         For a fact that was true and has changed, use remember with supersedes instead.
         """
-        given = {
-            "text": text, "author": author, "time": time, "tags": tags, "metadata": metadata,
-            "plan": plan, "lesson": lesson,
-        }  # fmt: skip
+        given = {"text": text, **fields, "plan": plan, "lesson": lesson}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         if not changes:
             raise InputError(f"nothing to change; give one of {', '.join(given)}")

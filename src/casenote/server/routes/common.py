@@ -9,15 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from casenote.errors import InputError
-from casenote.limits import MAX_K, MAX_LIST_ITEMS, MAX_NAME_CHARS
+from casenote.limits import MAX_K
 from casenote.memory import Memory
 from casenote.server.access import Caller
+from casenote.server.note_fields import Name, Names, Time
+
+__all__ = ["Body", "Calling", "Name", "Names", "Page", "Paged", "Reader", "Share", "Time", "Writer"]
 
 Item = TypeVar("Item")
 
-Name = Annotated[str, Field(max_length=MAX_NAME_CHARS)]
-Names = Annotated[list[Name], Field(max_length=MAX_LIST_ITEMS)]
-Time = Annotated[str, Field(max_length=MAX_NAME_CHARS, examples=["2026-05-03T09:30:00Z"])]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

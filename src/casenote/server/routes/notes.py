@@ -2,16 +2,17 @@
 
 import json
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Query
-from pydantic import Field
+from pydantic import Field, create_model
 
 from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_K, MAX_QUERY_CHARS, MAX_TEXT_CHARS
 from casenote.memory import Memory
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Revision
+from casenote.server.note_fields import OPTIONAL_FIELDS
 from casenote.server.routes.common import Body, Name, Names, Page, Paged, Reader, Share, Time, Writer
 
 router = APIRouter(tags=["Notes"])
@@ -19,17 +20,11 @@ router = APIRouter(tags=["Notes"])
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS, examples=["I moved to Lisbon"])]
 
 
-class _NoteFields(Body):
-    author: Name | None = None
-    time: Time | None = None
-    thread: Name | None = None
-    tags: Names | None = None
-    keywords: Names | None = None
-    context: str | None = None
-    category: Name | None = None
-    source: str | None = None
-    metadata: dict[str, Any] | None = None
-    expires: Time | None = None
+_FIELDS: dict[str, Any] = {name: (annotation, None) for name, annotation in OPTIONAL_FIELDS.items()}
+if TYPE_CHECKING:
+    _NoteFields = Body
+else:
+    _NoteFields = create_model("NoteFields", __base__=Body, **_FIELDS)
 
 
 class NewNote(_NoteFields):

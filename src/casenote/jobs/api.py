@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from casenote.context import Context
+from casenote.jobs.background import Worker
 from casenote.limits import check_count
-from casenote.notes.enrichment.background import Worker
 from casenote.records.upkeep import EnrichReport, QueueStatus
 from casenote.store import queue
 
@@ -20,12 +20,20 @@ def enrich(
     if context.model is None:
         with context.read() as transaction:
             return EnrichReport(remaining=queue.unfinished(transaction))
-    from casenote.notes.enrichment.draining import Drain
+    from casenote.jobs.draining import Drain
 
-    with context.write() as transaction:
-        queue.put_unqueued(transaction)
-        total = min(queue.unfinished(transaction), limit or 2**62)
-    return Drain(context).run(workers, limit, progress and (lambda done: progress(done, max(done, total))))
+    drain = Drain(context)
+    total = min(drain.queue_backlog(), limit or 2**62)
+    return drain.run(workers, limit, progress and (lambda done: progress(done, max(done, total))))
+
+
+def enrich_note(context: Context, note_id: str) -> EnrichReport:
+    """Describe and link this one note, if it waits for that."""
+    if context.model is None:
+        return EnrichReport()
+    from casenote.jobs.draining import Drain
+
+    return Drain(context, only=(queue.ENRICH, note_id)).run(workers=1)
 
 
 def start_worker(context: Context, workers: int | None) -> Worker:
