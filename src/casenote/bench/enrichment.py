@@ -80,7 +80,7 @@ def measure_facts(memory: Memory, model: RecordedModel, progress: Progress) -> F
     pairs = [*CHANGES, *NON_CHANGES]
     olds = memory.add_many([{"text": old, "author": "Sam", "time": "2026-01-10"} for old, _ in pairs])
     memory.add_many([{"text": new, "author": "Sam", "time": "2026-06-10"} for _, new in pairs])
-    with memory._context.write() as transaction:
+    with memory._context.write() as transaction:  # noqa: SLF001 - no method marks notes as enriched
         # Only the second facts matter.
         queue.put(transaction, queue.ENRICH, dict.fromkeys((note.id for note in olds), 0), "done")
     cost = _enrich(memory, model, progress)

@@ -7,16 +7,16 @@ from dataclasses import asdict
 from typing import Any
 
 from casenote.compat.amem_notes import NO_CONTEXT, MemoryNote, from_note, given_links, to_fields
+from casenote.context import Context
 from casenote.errors import InputError, ModelError, NotFoundError
 from casenote.jobs.api import enrich_note
 from casenote.limits import MAX_QUERY_CHARS, check_count, check_text
 from casenote.llm import Model, OpenAIModel, resolve_model
 from casenote.memory import Memory
-from casenote.notes.editing import commit, prepare
-from casenote.records.notes import Description, Hit, Link, Note
+from casenote.notes.api import relate
+from casenote.notes.history import has_evolved
+from casenote.records.notes import Description, Hit, Note
 from casenote.settings import DEFAULT_SCOPE, Settings
-from casenote.store import links, notes, revisions
-from casenote.store.revisions import Origin
 
 __all__ = ["AgenticMemorySystem", "MemoryNote"]
 
@@ -41,9 +41,9 @@ class AgenticMemorySystem:
     ) -> None:
         self.model_name = model_name
         self.evo_threshold = evo_threshold  # The index is always current, so there is nothing for it to trigger.
-        self.memory = Memory(db, scope=scope, llm=_model(llm_backend, llm_model, api_key), embedder=model_name)
+        self._context = Context.open(db, scope=scope, llm=_model(llm_backend, llm_model, api_key), embedder=model_name)
+        self.memory = Memory(self._context)
         self.memories: Mapping[str, MemoryNote] = _Memories(self)
-        self._context = self.memory._context
 
     def add_note(self, content: str, time: str | None = None, **fields: Any) -> str:
         """Store a note, evolve it and its neighbours, and return its id."""
@@ -112,10 +112,7 @@ class AgenticMemorySystem:
             )
         else:
             self._evolve(note.id)
-        with self._context.read() as transaction:
-            steps = revisions.drawing_on(transaction, note.id)
-        evolved = any(step.action == "evolve" and step.cause == note.id and not step.undone for step in steps)
-        return evolved, self.memories[note.id]
+        return has_evolved(self._context, note.id), self.memories[note.id]
 
     def analyze_content(self, content: str) -> dict[str, Any]:
         """The model's keywords, context and tags for a text, which is not stored."""
@@ -140,13 +137,8 @@ class AgenticMemorySystem:
 
     def _link(self, note_id: str, earlier: list[str]) -> None:
         """Keep real links, which search follows, to those of the caller's ids that exist."""
-        with commit(prepare(self._context)) as editor:
-            transaction = editor.transaction
-            wanted = given_links(notes.record(notes.get(transaction, note_id), ()))
-            for target in notes.seqs_of(transaction, list({*wanted, *earlier} - {note_id})):
-                link = Link(target, "related", "", 1.0) if target in wanted else None
-                if not (link and links.find(transaction, note_id, target, "related")):
-                    editor.set_link(note_id, target, "related", link, Origin("link"))
+        note = self._find(note_id)
+        relate(self._context, note_id, given_links(note) if note else [], earlier)
 
     def _evolve(self, note_id: str) -> None:
         _warn(enrich_note(self._context, note_id).errors)

@@ -9,9 +9,8 @@ from typing import Any
 
 from casenote.errors import InputError
 from casenote.limits import check_names, check_optional
-from casenote.records.notes import Note
+from casenote.records.notes import AUTOMATIC_KINDS, Note
 from casenote.records.revisions import Revision
-from casenote.store.links import AUTOMATIC_KINDS
 from casenote.times import parse_time
 
 NO_CONTEXT = "General"

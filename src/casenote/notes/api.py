@@ -1,6 +1,6 @@
 """What `Memory` does with notes: check the caller's arguments, then read or write."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from casenote.context import Context
@@ -9,7 +9,7 @@ from casenote.limits import MAX_CONTEXT_CHARS, check_name, check_optional, check
 from casenote.notes import history
 from casenote.notes.adding import add_notes, make_draft
 from casenote.notes.editing import commit, prepare, update_note
-from casenote.records.notes import Link, Note
+from casenote.records.notes import AUTOMATIC_KINDS, Link, Note
 from casenote.records.revisions import Revision
 from casenote.store import links, notes
 from casenote.store.filters import Filters
@@ -61,7 +61,7 @@ def link(context: Context, a: str | Note, b: str | Note, kind: str, reason: str,
     source, target = (check_name(end.id if isinstance(end, Note) else end, "id") for end in (a, b))
     if source == target:
         raise InputError("a note cannot be linked to itself")
-    if check_name(kind, "kind") in links.AUTOMATIC_KINDS:
+    if check_name(kind, "kind") in AUTOMATIC_KINDS:
         raise InputError(f"links of kind {kind!r} are made automatically; choose another, such as 'related'")
     reason = check_optional(reason, "reason", MAX_CONTEXT_CHARS) or ""
     made = Link(target, kind, reason, check_share(strength, "strength"))
@@ -70,6 +70,16 @@ def link(context: Context, a: str | Note, b: str | Note, kind: str, reason: str,
             notes.get(editor.transaction, end)
         editor.set_link(source, target, kind, made, Origin("link"))
     return made
+
+
+def relate(context: Context, source: str, wanted: Sequence[str], earlier: Sequence[str]) -> None:
+    """Link a note to those of the `wanted` notes that exist, and no longer to the other `earlier` ones."""
+    with commit(prepare(context)) as editor:
+        notes.get(editor.transaction, source)
+        for target in notes.seqs_of(editor.transaction, list({*wanted, *earlier} - {source})):
+            made = Link(target, "related", "", 1.0) if target in wanted else None
+            if not (made and links.find(editor.transaction, source, target, "related")):
+                editor.set_link(source, target, "related", made, Origin("link"))
 
 
 def revisions(context: Context, id: str) -> list[Revision]:

@@ -28,6 +28,13 @@ def history(transaction: Transaction, note_id: str) -> list[Revision]:
     return [added, *(revision.record() for revision in later)]
 
 
+def has_evolved(context: Context, note_id: str) -> bool:
+    """Whether the note led a model to make a link or to update another note."""
+    with context.read() as transaction:
+        steps = revisions.drawing_on(transaction, note_id)
+    return any(step.action == "evolve" and step.cause == note_id and not step.undone for step in steps)
+
+
 def find_revision(transaction: Transaction, revision_id: str) -> StoredRevision:
     revision = revisions.find(transaction, revision_id)
     if revision is None and revision_id.startswith(_ADDED):

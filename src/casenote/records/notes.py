@@ -12,6 +12,7 @@ from casenote.limits import MAX_CONTEXT_CHARS, check_json_object, check_names, c
 from casenote.times import now, parse_time
 
 SUPERSEDES = "supersedes"
+AUTOMATIC_KINDS = ["name", "similar"]  # of links
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from casenote.records.notes import Link
+from casenote.records.notes import AUTOMATIC_KINDS, Link
 from casenote.store.database import Transaction
 
-NAME = "name"
-SIMILAR = "similar"
-AUTOMATIC_KINDS = [NAME, SIMILAR]
+NAME, SIMILAR = AUTOMATIC_KINDS
 
 
 def put(transaction: Transaction, links: Iterable[tuple[str, Link]]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from casenote.context import Context
 from casenote.notes.editing import Editor, commit, prepare, reindexed
-from casenote.records.notes import SUPERSEDES, NoteFields, check_fields
+from casenote.records.notes import AUTOMATIC_KINDS, SUPERSEDES, NoteFields, check_fields
 from casenote.records.upkeep import Proposal
 from casenote.store import links, notes, revisions, tidying
 from casenote.store.database import Transaction
@@ -72,7 +72,7 @@ def _merge(editor: Editor, keep: StoredNote, others: Sequence[StoredNote]) -> st
         for link in linked[other.id]:
             source, target = (link.target, keep.id) if link.incoming else (keep.id, link.target)
             inside = link.target in (keep.id, *ids)
-            if not (inside or link.kind in links.AUTOMATIC_KINDS or links.find(transaction, source, target, link.kind)):
+            if not (inside or link.kind in AUTOMATIC_KINDS or links.find(transaction, source, target, link.kind)):
                 ends = (link.target, other.id) if link.incoming else (other.id, link.target)
                 made = revisions.of_link(transaction, *ends, link.kind)
                 drawn_on = (other.id, *(note_id for step in made for note_id in step.sources))

@@ -97,7 +97,7 @@ def _server(caller_of: Callable[[Call], Caller]) -> MCPServer[Any]:
 def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
     """Only the text of a ToolError reaches the model."""
 
-    @wraps(tool)
+    @wraps(tool, updated=())
     def run(*arguments: Any, **named: Any) -> Any:
         try:
             return tool(*arguments, **named)
