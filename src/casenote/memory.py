@@ -29,7 +29,7 @@ from casenote.records.runs import Run
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
 from casenote.store.filters import Filters, Time
-from casenote.upkeep import items, maintenance, tidying
+from casenote.upkeep import by_id, maintenance, tidying
 from casenote.upkeep.tokens import Tokens
 
 PathLike = str | os.PathLike[str]
@@ -172,20 +172,20 @@ class Memory:
         Raises:
             NotFoundError: This scope has none. So do `update`, `delete` and `history`.
         """
-        return items.get(self._context, id)
+        return by_id.get(self._context, id)
 
     def update(self, id: str, text: str | None = None, **fields: Any) -> Note | Case:
         """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one."""
         fields = fields if text is None else {"text": text, **fields}
-        return items.update(self._context, id, fields)
+        return by_id.update(self._context, id, fields)
 
     def delete(self, id: str) -> None:
         """Erase a note or a case with its history, its links and what was derived from it. It cannot be undone."""
-        items.delete(self._context, id)
+        by_id.delete(self._context, id)
 
     def history(self, id: str) -> builtins.list[Revision]:
         """Every revision, oldest first."""
-        return items.revisions(self._context, id)
+        return by_id.revisions(self._context, id)
 
     def undo(self, revision_id: str) -> Revision:
         """Reverse a revision, and return the new revision that did so.
@@ -194,7 +194,7 @@ class Memory:
             NotFoundError: This scope has no such revision.
             ConflictError: A later change stands in the way.
         """
-        return items.undo(self._context, revision_id)
+        return by_id.undo(self._context, revision_id)
 
     # Cases, and learning from them
 

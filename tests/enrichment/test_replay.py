@@ -17,7 +17,7 @@ REPLIES = json.loads(Path(__file__).with_name("smollm2_replies.json").read_text(
 def test_a_weak_models_replies_find_changes_and_do_little_harm(db):
     model = RecordedModel(ScriptedModel(lambda messages: REPLIES[messages[-1].text.split('"')[1]]), None)
     with Memory(db, llm=model) as memory:
-        result = measure_facts(memory, model, lambda *_: None)
+        result = measure_facts(memory, memory._context, model, lambda *_: None)
         notes = {note.text: note for note in memory.list()}
         assert memory.search("Where does Sam live?")[0].note.text != "I live in Paris."
     assert result.cost.valid_at_first_try == len(REPLIES)

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from casenote.bench.changed_facts import CHANGES, NON_CHANGES
 from casenote.bench.recording import RecordedModel
+from casenote.context import Context
 from casenote.errors import InputError, ModelError
 from casenote.files import read_rows
 from casenote.files.readers.locomo import Question, read_questions
@@ -75,12 +76,12 @@ def measure_turns(
     return TurnsResult(scope, cost, links, len(evolved) - links, _superseded(memory), len(questions), before, after)
 
 
-def measure_facts(memory: Memory, model: RecordedModel, progress: Progress) -> FactsResult:
+def measure_facts(memory: Memory, context: Context, model: RecordedModel, progress: Progress) -> FactsResult:
     """All the first facts share one scope, so each second fact is shown its own and four others."""
     pairs = [*CHANGES, *NON_CHANGES]
     olds = memory.add_many([{"text": old, "author": "Sam", "time": "2026-01-10"} for old, _ in pairs])
     memory.add_many([{"text": new, "author": "Sam", "time": "2026-06-10"} for _, new in pairs])
-    with memory._context.write() as transaction:  # noqa: SLF001 - no method marks notes as enriched
+    with context.write() as transaction:
         # Only the second facts matter.
         queue.put(transaction, queue.ENRICH, dict.fromkeys((note.id for note in olds), 0), "done")
     cost = _enrich(memory, model, progress)

@@ -11,6 +11,7 @@ from casenote.bench.enrichment import Cost, FactsResult, TurnsResult, measure_fa
 from casenote.bench.recording import RecordedModel
 from casenote.cli.common import chosen, json_option, store_options
 from casenote.cli.output import progress_bar, report, shorten, table
+from casenote.context import Context
 from casenote.limits import check_count
 from casenote.llm import resolve_model
 from casenote.memory import Memory
@@ -33,11 +34,12 @@ _replies_option = click.option(
 def enrich(data: Path, conversation: str | None, turns: int, replies: Path | None, as_json: bool) -> None:
     """Enrich LoCoMo turns and changed facts; report cost, supersessions and recall."""
     model = RecordedModel(resolve_model(chosen("model")), replies)
-    with Memory(":memory:", scope="turns", llm=model, embedder=chosen("embedder")) as memory:
+    context = Context.open(":memory:", scope="turns", llm=model, embedder=chosen("embedder"))
+    with Memory(context) as memory:
         with progress_bar("Turns", "notes") as progress:
             chat = measure_turns(memory, model, data, conversation, turns, progress)
         with progress_bar("Facts", "notes") as progress:
-            facts = measure_facts(memory.scoped("facts"), model, progress)
+            facts = measure_facts(memory.scoped("facts"), context.scoped("facts"), model, progress)
     report({"model": model.name, "turns": chat, "facts": facts}, as_json, _enrich_lines(chat, facts))
 
 
