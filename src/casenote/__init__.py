@@ -21,11 +21,12 @@ from casenote.llm import Message, Model, OpenAIModel, Reply, ToolCall, ToolSpec,
 from casenote.memory import Memory
 from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Recall
+from casenote.records.impact import CurvePoint, Effect, Impact
 from casenote.records.imports import ImportReport
-from casenote.records.learning import Checkpoint, CurvePoint, Effect, Impact, TrainReport
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Revision
 from casenote.records.runs import Run, RunUsage, Step
+from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
 # The agent loads pydantic and asyncio, which a program that only searches should not wait for.

@@ -21,11 +21,12 @@ from casenote.llm import Model
 from casenote.notes import api as notes_api
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Recall
+from casenote.records.impact import Impact
 from casenote.records.imports import ImportReport
-from casenote.records.learning import Checkpoint, Impact, TrainReport
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Revision
 from casenote.records.runs import Run
+from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
 from casenote.store.filters import Filters, Time

@@ -6,7 +6,7 @@ import pytest
 from support.word_embedder import WordCounts
 
 from casenote import NotFoundError
-from casenote.bench.learning import measure_detection
+from casenote.bench.impact import measure_detection
 from casenote.bench.simulation import SeededMemory
 from casenote.cases.estimation import Z_95, Estimate, estimate, expected_rewards, z_for_many, z_for_repeated_looks
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casenote.bench.learning import EFFECT, Progress
+from casenote.bench.impact import EFFECT, Progress
 from casenote.bench.simulation import TASKS, CachedEmbedder, World
 from casenote.cases.editing import Try, add_tries
 from casenote.context import Context

@@ -10,8 +10,8 @@ from casenote.cases.history import case_history, delete_case, update_case
 from casenote.context import Context
 from casenote.limits import check_count, check_name, check_names, check_page
 from casenote.records.cases import Case
-from casenote.records.learning import Checkpoint, TrainReport
 from casenote.records.revisions import Revision
+from casenote.records.training import Checkpoint, TrainReport
 from casenote.store import cases
 
 

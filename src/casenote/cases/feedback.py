@@ -13,7 +13,7 @@ from casenote.context import Context
 from casenote.errors import CasenoteError, ConflictError
 from casenote.limits import check_name
 from casenote.records.cases import Case
-from casenote.store import cases, learning, recalls
+from casenote.store import cases, checkpoints, recalls
 from casenote.store.cases import CaseFields
 from casenote.store.database import Transaction
 from casenote.store.values import to_micros
@@ -68,12 +68,12 @@ def give_feedback(
 
 def _count_outcome(transaction: Transaction, *, explored: bool) -> tuple[bool, bool]:
     """Whether a review and a training are due. Each is claimed here, so that only one process runs it."""
-    learner = learning.learner(transaction)
+    learner = checkpoints.learner(transaction)
     learner.since_training += 1
     learner.until_review -= explored
     if review_due := explored and learner.until_review <= 0:
         learner.until_review = max(_REVIEW_AFTER, int(_REVIEW_AFTER_SHARE * recalls.count_judged(transaction)))
     if training_due := 0 < learner.train_every <= learner.since_training:
         learner.since_training = 0
-    learning.save_learner(transaction, learner)
+    checkpoints.save_learner(transaction, learner)
     return review_due, training_due

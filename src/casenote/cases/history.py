@@ -9,7 +9,7 @@ from casenote.cases.fields import check_fields, content_key, task_key
 from casenote.context import Context
 from casenote.errors import ConflictError
 from casenote.records.revisions import Revision
-from casenote.store import cases, learning, passages, recalls, revisions, runs
+from casenote.store import blocks, cases, passages, recalls, revisions, runs
 from casenote.store.cases import CaseFields, StoredCase
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
@@ -82,7 +82,7 @@ def delete_case(transaction: Transaction, case: StoredCase) -> None:
         versions += _versions(one, own)
         for revision in own:
             revisions.delete(transaction, revision)
-        learning.forget_block(transaction, one.id)
+        blocks.forget(transaction, one.id)
     passages.replace(transaction, Corpus.CASES, {one.seq: [] for one in doomed})
     # A task that another case still has is that case's text too.
     tasks = {task_key(version.task) for version in versions}

@@ -20,8 +20,8 @@ from casenote.cases.estimation import (
 from casenote.cases.vectors import unpack
 from casenote.context import Context
 from casenote.errors import NotFoundError, StoreError
-from casenote.records.learning import CurvePoint, Effect, Impact
-from casenote.store import cases, learning, notes, recalls
+from casenote.records.impact import CurvePoint, Effect, Impact
+from casenote.store import blocks, cases, notes, recalls
 from casenote.store.database import Transaction
 from casenote.store.recalls import StoredRecall
 from casenote.store.values import to_micros
@@ -46,8 +46,8 @@ def review(context: Context) -> tuple[Effect, tuple[Effect, ...]]:
         logged = recalls.judged(transaction, _MAX_RECALLS, explored=True)
         logged = [one for one in logged if one.explore < 1 and (one.served.notes or one.served.cases)]
         kinds = _kinds(transaction, list({memory for one in logged for memory in _chosen(one)}))
-        blocked = {effect.id: effect for effect in learning.blocks(transaction, "note", "case")}
-        lifted = learning.lifted(transaction)
+        blocked = {effect.id: effect for effect in blocks.in_force(transaction, "note", "case")}
+        lifted = blocks.lifted(transaction)
     if not logged:
         return _effect("overall", "overall", Estimate(0, math.inf), Z_95, 0), tuple(blocked.values())
     rewards = np.array([one.reward for one in logged], float)
@@ -62,7 +62,7 @@ def review(context: Context) -> tuple[Effect, tuple[Effect, ...]]:
 
 
 def unblock(transaction: Transaction, memory_id: str) -> None:
-    if not learning.lift_block(transaction, memory_id, to_micros(now())):
+    if not blocks.lift(transaction, memory_id, to_micros(now())):
         raise NotFoundError(f"no blocked memory has the id {memory_id!r} in scope {transaction.scope!r}")
 
 
@@ -126,10 +126,10 @@ def _effect(memory: str, kind: str, found: Estimate, z: float, count: int) -> Ef
 def _block(context: Context, harmful: list[Effect], lifted: dict[str, int]) -> dict[str, Effect]:
     with context.write() as transaction:
         # Meanwhile a memory may have been deleted, or its block reversed.
-        stored, lifted_now = _kinds(transaction, [effect.id for effect in harmful]), learning.lifted(transaction)
+        stored, lifted_now = _kinds(transaction, [effect.id for effect in harmful]), blocks.lifted(transaction)
         harmful = [e for e in harmful if e.id in stored and lifted_now.get(e.id) == lifted.get(e.id)]
         for effect in harmful:
-            learning.block(transaction, effect)
+            blocks.add(transaction, effect)
     return {effect.id: replace(effect, blocked=True) for effect in harmful}
 
 

@@ -11,7 +11,7 @@ from casenote.cases.retriever import in_use
 from casenote.cases.vectors import features_of
 from casenote.context import Context
 from casenote.search.terms import as_array, text_terms
-from casenote.store import cases, learning
+from casenote.store import blocks, cases
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
 from casenote.store.index import Floats, Index
@@ -39,7 +39,7 @@ def rank_cases(context: Context, task: str, vector: Floats, k: int, *, trained: 
     key, least = task_key(task), context.settings.case_similarity
     with context.index(Corpus.CASES) as (transaction, index):
         found = _candidates(transaction, index, task, vector, k)
-        blocked = learning.blocked_among(transaction, [case.id for case in found])
+        blocked = blocks.blocked_among(transaction, [case.id for case in found])
         found = [case for case in found if case.id not in blocked and (same_task or case.task_key != key)]
         features = features_of(found, len(vector))
         scores = features[:, : len(vector)] @ vector

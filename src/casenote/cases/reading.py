@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from casenote.cases.fields import note_version, steps_of, worked
 from casenote.records.cases import Case
-from casenote.store import cases, learning, notes
+from casenote.store import blocks, cases, notes
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
 from casenote.store.values import from_micros
@@ -16,7 +16,7 @@ def get_case(transaction: Transaction, case_id: str) -> Case:
 
 def records(transaction: Transaction, stored: Sequence[StoredCase]) -> list[Case]:
     stale = stale_among(transaction, stored)
-    blocked = learning.blocked_among(transaction, [case.id for case in stored])
+    blocked = blocks.blocked_among(transaction, [case.id for case in stored])
     return [record(case, stale=case.id in stale, blocked=case.id in blocked) for case in stored]
 
 

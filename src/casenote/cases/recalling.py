@@ -16,7 +16,7 @@ from casenote.records.cases import Case, Recall
 from casenote.records.notes import Note
 from casenote.search.searching import search
 from casenote.settings import Settings
-from casenote.store import learning, notes, recalls
+from casenote.store import blocks, notes, recalls
 from casenote.store.filters import Filters
 from casenote.store.recalls import Served, StoredRecall
 from casenote.store.values import new_id, to_micros
@@ -102,7 +102,7 @@ def _top_notes(context: Context, task: str, encoding: Encoding, count: int) -> l
     if not count:
         return []
     with context.read() as transaction:
-        blocked = {effect.id for effect in learning.blocks(transaction, "note")}
+        blocked = {effect.id for effect in blocks.in_force(transaction, "note")}
     wanted = count + min(len(blocked), 4 * count)
     hits = search(context, task, wanted, Filters(), count=False, encoding=encoding, relevant_only=True)
     return [hit.note for hit in hits if hit.note.id not in blocked][:count]

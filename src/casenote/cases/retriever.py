@@ -9,8 +9,8 @@ import numpy as np
 
 from casenote.context import Context
 from casenote.errors import ConflictError, NotFoundError, StoreError
-from casenote.records.learning import Checkpoint
-from casenote.store import embedder_stamp, learning
+from casenote.records.training import Checkpoint
+from casenote.store import checkpoints, embedder_stamp
 from casenote.store.database import Transaction
 from casenote.store.index import Floats
 
@@ -77,13 +77,13 @@ class InUse(NamedTuple):
 def in_use(context: Context, transaction: Transaction) -> InUse | None:
     """The embedder must be loaded already."""
     embedder = context.embedding.embedder
-    active = learning.active_checkpoint(transaction, embedder.name)
+    active = checkpoints.active(transaction, embedder.name)
     if active is None:
         return None
     key = (context.database.name, context.scope, active[0])
     with _lock:
         if key not in _loaded:
-            _loaded[key] = Scorer.from_bytes(learning.weights(transaction, active[0]), embedder.dim)
+            _loaded[key] = Scorer.from_bytes(checkpoints.weights(transaction, active[0]), embedder.dim)
             if len(_loaded) > _MAX_LOADED:
                 _loaded.popitem(last=False)
         _loaded.move_to_end(key)
@@ -94,17 +94,17 @@ def listed(transaction: Transaction) -> list[Checkpoint]:
     stamp = embedder_stamp.read(transaction)
     return [
         replace(checkpoint, active=False) if stamp and stamp.name != checkpoint.embedder else checkpoint
-        for checkpoint in learning.checkpoints(transaction)
+        for checkpoint in checkpoints.listed(transaction)
     ]
 
 
 def save(transaction: Transaction, checkpoint: Checkpoint, scorer: Scorer) -> None:
-    learning.add_checkpoint(transaction, checkpoint, scorer.to_bytes())
+    checkpoints.add(transaction, checkpoint, scorer.to_bytes())
     if checkpoint.active:
         _activate(transaction, checkpoint.id)
-    idle = [stored for stored in learning.checkpoints(transaction) if not stored.active]
+    idle = [stored for stored in checkpoints.listed(transaction) if not stored.active]
     for promoted, kept in _KEPT.items():
-        learning.delete_checkpoints(transaction, [old.id for old in idle if old.report.promoted == promoted][kept:])
+        checkpoints.delete(transaction, [old.id for old in idle if old.report.promoted == promoted][kept:])
 
 
 def roll_back(transaction: Transaction, to: str | None) -> Checkpoint | None:
@@ -127,4 +127,4 @@ def roll_back(transaction: Transaction, to: str | None) -> Checkpoint | None:
 
 
 def _activate(transaction: Transaction, checkpoint_id: str | None) -> None:
-    learning.save_learner(transaction, replace(learning.learner(transaction), checkpoint_id=checkpoint_id))
+    checkpoints.save_learner(transaction, replace(checkpoints.learner(transaction), checkpoint_id=checkpoint_id))

@@ -14,8 +14,8 @@ from casenote.cases.retriever import InUse, Scorer, cosines
 from casenote.cases.trials import Trial, Trials, gather
 from casenote.context import Context
 from casenote.records.cases import SUCCESS
-from casenote.records.learning import Checkpoint, TrainReport
-from casenote.store import learning
+from casenote.records.training import Checkpoint, TrainReport
+from casenote.store import checkpoints
 from casenote.store.index import Floats
 from casenote.store.values import from_micros, new_id
 from casenote.times import now
@@ -71,7 +71,7 @@ def train(context: Context, seed: int = 0) -> TrainReport:
 def train_every(context: Context, outcomes: int) -> None:
     with context.write() as transaction:
         transaction.tick(0)  # A scope exists from its first tick.
-        learning.save_learner(transaction, replace(learning.learner(transaction), train_every=outcomes))
+        checkpoints.save_learner(transaction, replace(checkpoints.learner(transaction), train_every=outcomes))
 
 
 def _cross_validate(

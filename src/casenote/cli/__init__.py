@@ -32,7 +32,7 @@ _MODULES = {
     "train": "cases",
     "impact": "cases",
     "ask": "ask",
-    "run": "learning",
+    "run": "run",
     "bench": "bench",
     "mcp": "serving",
     "serve": "serving",

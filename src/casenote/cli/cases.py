@@ -10,7 +10,8 @@ from casenote.cli.output import report, shorten, table
 from casenote.errors import InputError
 from casenote.memory import Memory
 from casenote.records.cases import Case
-from casenote.records.learning import Checkpoint, Effect, Impact, TrainReport
+from casenote.records.impact import Effect, Impact
+from casenote.records.training import Checkpoint, TrainReport
 
 _MAX_UNCLEAR = 20
 

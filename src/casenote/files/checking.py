@@ -18,9 +18,9 @@ from casenote.limits import (
     check_share,
 )
 from casenote.notes.adding import Draft, make_draft
-from casenote.records.learning import TrainReport
 from casenote.records.notes import KINDS, Link
 from casenote.records.rows import Row
+from casenote.records.training import TrainReport
 from casenote.store.migrations import refuse_newer
 from casenote.store.notes import StoredNote
 from casenote.store.passages import Corpus

@@ -7,7 +7,7 @@ from typing import Any
 from casenote.context import Context
 from casenote.notes.editing import Editor, Prepared, commit, prepare, reindexed
 from casenote.records.notes import NoteFields
-from casenote.store import learning, links, notes, queue, revisions, runs, tables, tidying
+from casenote.store import blocks, links, notes, queue, revisions, runs, tables, tidying
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
 from casenote.store.revisions import StoredRevision
@@ -50,7 +50,7 @@ def erase_note(editor: Editor, note_id: str) -> None:
     queue.remove(transaction, note_id)
     tidying.forget_rejections(transaction, note_id)
     runs.forget(transaction, [note_id])
-    learning.forget_block(transaction, note_id)
+    blocks.forget(transaction, note_id)
     tables.erase_of_note(transaction, note_id, note.seq)
     editor.unindex(note)
     notes.delete(transaction, note.seq)

@@ -13,7 +13,7 @@ from casenote.cases.vectors import features_of
 from casenote.context import Context
 from casenote.errors import ConflictError
 from casenote.search.terms import fold, text_terms
-from casenote.store import cases, learning
+from casenote.store import blocks, cases
 from casenote.store.cases import StoredCase
 from casenote.store.revisions import Origin
 from casenote.store.values import new_id
@@ -32,7 +32,7 @@ def propose(context: Context) -> list[tuple[str, tuple[str, ...], str]]:
     """Among the latest cases: the id to keep, the ids to merge into it, and why."""
     with context.read() as transaction:
         latest = cases.page(transaction, _MAX_CASES)
-        blocked = learning.blocked_among(transaction, [case.id for case in latest])
+        blocked = blocks.blocked_among(transaction, [case.id for case in latest])
     groups: defaultdict[object, list[StoredCase]] = defaultdict(list)
     for case in latest:
         if case.id not in blocked:

@@ -11,7 +11,8 @@ from casenote.errors import NotFoundError
 from casenote.limits import MAX_K, MAX_QUERY_CHARS
 from casenote.memory import Memory
 from casenote.records.cases import Case, Recall
-from casenote.records.learning import Checkpoint, CurvePoint, Effect, TrainReport
+from casenote.records.impact import CurvePoint, Effect
+from casenote.records.training import Checkpoint, TrainReport
 from casenote.server.routes.common import Body, Calling, Name, Names, Page, Paged, Reader, Share, Writer
 
 router = APIRouter(tags=["Cases"])

@@ -8,13 +8,13 @@ import click
 
 from casenote.agent.chart import line_chart
 from casenote.bench.case_speed import measure_recall_speed
-from casenote.bench.learning import EFFECT, Detection, measure_curves, measure_detection, measure_retriever
+from casenote.bench.impact import EFFECT, Detection, measure_curves, measure_detection, measure_retriever
 from casenote.bench.simulation import CachedEmbedder
 from casenote.cli.common import chosen, json_option, store_options
 from casenote.cli.output import progress_bar, report, table
 from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
 from casenote.errors import InputError
-from casenote.records.learning import TrainReport
+from casenote.records.training import TrainReport
 
 _seeds_option = click.option("--seeds", default=5, show_default=True, type=click.IntRange(min=2))
 _outcomes_option = click.option(

@@ -1,9 +1,9 @@
-"""Rows of what was learned: blocked memories, checkpoints, and each scope's learner."""
+"""Rows of the trained retrievers, and of each scope's learner."""
 
 import json
 from dataclasses import asdict, astuple, dataclass
 
-from casenote.records.learning import Checkpoint, Effect, TrainReport
+from casenote.records.training import Checkpoint, TrainReport
 from casenote.store.database import Transaction
 from casenote.store.values import from_micros, to_json, to_micros
 
@@ -26,38 +26,7 @@ def save_learner(transaction: Transaction, state: Learner) -> None:
     transaction.run("INSERT INTO learners VALUES (?, ?, ?, ?, ?)", transaction.scope, *astuple(state))
 
 
-def blocked_among(transaction: Transaction, ids: list[str]) -> set[str]:
-    sql = "SELECT id FROM blocks WHERE scope = ? AND id IN ? AND lifted = 0"
-    return set(transaction.column(sql, transaction.scope, ids))
-
-
-def blocks(transaction: Transaction, *kinds: str) -> list[Effect]:
-    sql = "SELECT id, kind, lift, low, high, n FROM blocks WHERE scope = ? AND kind IN ? AND lifted = 0"
-    rows = transaction.rows(sql, transaction.scope, list(kinds))
-    return [Effect(id, kind, lift, low, high, n, "harms", blocked=True) for id, kind, lift, low, high, n in rows]
-
-
-def lifted(transaction: Transaction) -> dict[str, int]:
-    """When each reversed block was reversed."""
-    return dict(transaction.rows("SELECT id, lifted FROM blocks WHERE scope = ? AND lifted > 0", transaction.scope))
-
-
-def block(transaction: Transaction, effect: Effect) -> None:
-    forget_block(transaction, effect.id)
-    evidence = {name: getattr(effect, name) for name in ("id", "kind", "lift", "low", "high", "n")}
-    transaction.insert("blocks", {**evidence, "lifted": 0})
-
-
-def lift_block(transaction: Transaction, memory_id: str, time: int) -> bool:
-    sql = "UPDATE blocks SET lifted = ? WHERE scope = ? AND id = ? AND lifted = 0"
-    return transaction.run(sql, time, transaction.scope, memory_id) > 0
-
-
-def forget_block(transaction: Transaction, memory_id: str) -> None:
-    transaction.run("DELETE FROM blocks WHERE scope = ? AND id = ?", transaction.scope, memory_id)
-
-
-def add_checkpoint(transaction: Transaction, checkpoint: Checkpoint, weights: bytes) -> None:
+def add(transaction: Transaction, checkpoint: Checkpoint, weights: bytes) -> None:
     row = {
         "id": checkpoint.id,
         "created": to_micros(checkpoint.created),
@@ -69,7 +38,7 @@ def add_checkpoint(transaction: Transaction, checkpoint: Checkpoint, weights: by
     transaction.insert("checkpoints", row)
 
 
-def checkpoints(transaction: Transaction) -> list[Checkpoint]:
+def listed(transaction: Transaction) -> list[Checkpoint]:
     """The latest first."""
     active = learner(transaction).checkpoint_id
     sql = "SELECT id, created, embedder, trained_until, report FROM checkpoints WHERE scope = ? ORDER BY created DESC"
@@ -81,7 +50,7 @@ def checkpoints(transaction: Transaction) -> list[Checkpoint]:
     ]
 
 
-def active_checkpoint(transaction: Transaction, embedder: str) -> tuple[str, int] | None:
+def active(transaction: Transaction, embedder: str) -> tuple[str, int] | None:
     """Its id and the time of its last training row. A checkpoint is of use only with its own embedder."""
     rows = transaction.rows(
         "SELECT id, trained_until FROM checkpoints WHERE scope = ? AND embedder = ? "
@@ -98,5 +67,5 @@ def weights(transaction: Transaction, checkpoint_id: str) -> bytes:
     return bytes(transaction.value(sql, transaction.scope, checkpoint_id))
 
 
-def delete_checkpoints(transaction: Transaction, ids: list[str]) -> None:
+def delete(transaction: Transaction, ids: list[str]) -> None:
     transaction.run("DELETE FROM checkpoints WHERE scope = ? AND id IN ?", transaction.scope, ids)

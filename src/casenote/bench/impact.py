@@ -15,7 +15,7 @@ from casenote.context import Context
 from casenote.embedding.base import Embedder
 from casenote.embedding.loading import EmbedderChoice
 from casenote.memory import Memory
-from casenote.records.learning import TrainReport
+from casenote.records.training import TrainReport
 
 Progress = Callable[[int, int], object]
 
