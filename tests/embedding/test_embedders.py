@@ -102,7 +102,7 @@ def test_a_failing_endpoint_stores_nothing(answer, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         memory = Memory(":memory:", embedder="openai:tiny")
         for action in (lambda: memory.add("x"), memory.reembed):
-            with pytest.raises(EmbedderError, match="OPENAI_BASE_URL"):
+            with pytest.raises(EmbedderError, match="OPENAI_API_KEY" if answer.status == 401 else "OPENAI_BASE_URL"):
                 action()
         assert (memory.count(), len(server.requests)) == (0, 2)
 

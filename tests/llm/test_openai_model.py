@@ -124,13 +124,22 @@ def test_reasoning_is_not_sent_to_another_model(openai_itself):
 
 
 @pytest.mark.parametrize(
-    ("version", "path"),
+    ("version", "path", "fields"),
     [
-        ("", "/openai/v1/chat/completions"),
-        ("2024-10-21", "/openai/deployments/m/chat/completions?api-version=2024-10-21"),
+        ("", "/openai/v1/responses", {"input", "store", "max_output_tokens"}),
+        (
+            "2025-04-01-preview",
+            "/openai/responses?api-version=2025-04-01-preview",
+            {"input", "store", "max_output_tokens"},
+        ),
+        (
+            "2024-10-21",
+            "/openai/deployments/m/chat/completions?api-version=2024-10-21",
+            {"messages", "max_completion_tokens"},
+        ),
     ],
 )
-def test_azure(server, monkeypatch, version, path):
+def test_azure(server, monkeypatch, version, path, fields):
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.setenv("OPENAI_API_KEY", "openai-key")
     monkeypatch.setattr(endpoint, "OPENAI_URL", "")
@@ -140,7 +149,7 @@ def test_azure(server, monkeypatch, version, path):
     server.replies.append("Hi")
     OpenAIModel("m").complete(HELLO, max_tokens=9)
     request = server.requests[0]
-    assert (request.path, request.body.keys()) == (path, {"model", "messages", "max_completion_tokens"})
+    assert (request.path, request.body.keys()) == (path, {"model", *fields})
     assert "azure-key" in str(request.headers)
     assert "openai-key" not in str(request.headers)
 

@@ -175,3 +175,16 @@ def test_the_agents_tools_are_served_on_request(db, memory):
             assert "under the mat" in (await client.call_tool("search_memory", {"query": "key"})).content[0].text
 
     asyncio.run(run())
+
+
+@pytest.mark.one_database
+def test_what_clients_add_and_empty_options_are_ignored(http):
+    async def run():
+        async with over_http(http) as client:
+            extras = {"wait_for_previous": True, "toolCallId": "call_1"}
+            saved = await call(client, "remember", text="Ada likes tea", time="", id="", tags="", **extras)
+            found = await call(client, "search", query="tea", k="", author="", since="", where="", **extras)
+            assert [hit["id"] for hit in found["hits"]] == [saved["id"]]
+            assert "text" in await refusal(client, "remember", text="")
+
+    asyncio.run(run())

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from casenote.agent.grounding import miscopied, ungrounded
-from casenote.agent.history import Work, conversation
+from casenote.agent.history import Work, conversation, with_reminder
 from casenote.agent.progress import Progress
 from casenote.agent.tools import Toolbox, ToolResult
 from casenote.llm import BadReplyError, Message, Model, Reply, ToolCall, ToolSpec, call_model
@@ -23,10 +23,17 @@ class Executor:
         self._specs = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in toolbox.tools]
         self._last_calls: dict[tuple[str, str], ToolResult] = {}
         self._retried = False
+        self._has_replied = False
+        self._failure: BadReplyError | None = None
 
     @property
     def out_of_calls(self) -> bool:
         return self._progress.tool_calls >= self._progress.limits.tool_calls
+
+    def raise_if_never_answered(self) -> None:
+        """With every request refused, an answer could only be the planner's guess."""
+        if self._failure and not self._has_replied:
+            raise self._failure
 
     async def carry_out(self, step: str) -> None:
         work = Work(step)
@@ -49,6 +56,7 @@ class Executor:
                 reply = await self._ask()
             except BadReplyError as error:
                 progress.problem(str(error))
+                self._failure = error
                 return output
             if reply.tool_calls:
                 if repeated := self._repeated(reply):
@@ -74,9 +82,12 @@ class Executor:
         progress, limits = self._progress, self._progress.limits
         first, *later = conversation(progress.history, limits.history_tokens)
         messages = [Message("system", _INSTRUCTION), Message("user", f"Task: {progress.task}\n{first.text}"), *later]
-        return await progress.consult(
+        messages = with_reminder(messages, progress.task)
+        reply = await progress.consult(
             lambda: call_model(self._model, messages, tools=self._specs, max_tokens=limits.reply_tokens)
         )
+        self._has_replied = True
+        return reply
 
     def _repeated(self, reply: Reply) -> str | None:
         """The earlier output, if the reply only asks again for what it just got. A failure may be retried once.

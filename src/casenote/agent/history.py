@@ -7,6 +7,8 @@ from casenote.llm import Message
 
 # Fewer than tokenizers average in any script, so that a budget holds without knowing the model.
 BYTES_PER_TOKEN = 3
+_LONG_PROMPT_BYTES = 6_000
+_REMINDER_BYTES = 1_000
 
 Exchange = list[Message]
 """An assistant's turn with all that answers it. It is kept or dropped whole."""
@@ -53,6 +55,14 @@ def conversation(history: Sequence[Work], budget: int) -> list[Message]:
                 current.exchanges[0] = [turn, *(replace(one, text=cut(one.text, share)) for one in answers)]
             break
     return _messages(kept)
+
+
+def with_reminder(messages: list[Message], task: str) -> list[Message]:
+    """A long prompt also ends with the task, since Ollama drops the start of one that outgrows its context."""
+    if size(messages) <= _LONG_PROMPT_BYTES:
+        return messages
+    *earlier, last = messages
+    return [*earlier, replace(last, text=f"{last.text}\n\n(The task is still: {cut(task, _REMINDER_BYTES)})")]
 
 
 def summary(history: Sequence[Work], budget: int) -> str:

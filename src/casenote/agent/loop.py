@@ -45,6 +45,7 @@ async def _cycles(planner: Planner, executor: Executor, progress: Progress) -> E
             await executor.carry_out(step)
             if executor.out_of_calls:
                 break
+        executor.raise_if_never_answered()
         may_plan = cycle < limits.cycles and not executor.out_of_calls
         review = await planner.review(may_plan=may_plan)
         if not doubted and progress.tool_results and (unfounded := ungrounded(review.answer, progress.sources)):

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator
 
 from casenote.agent.grounding import without_guess
-from casenote.agent.history import cut, summary
+from casenote.agent.history import cut, summary, with_reminder
 from casenote.agent.progress import Progress
 from casenote.agent.tools import Tool
 from casenote.llm import BadReplyError, Message, Model
@@ -93,6 +93,7 @@ class Planner:
         progress, limits = self._progress, self._progress.limits
         parts = [progress.memory, f"Task: {progress.task}", summary(progress.history, limits.history_tokens), remark]
         messages = [Message("system", instruction), *examples, Message("user", "\n\n".join(filter(None, parts)))]
+        messages = with_reminder(messages, progress.task)
         reply = await progress.consult(
             lambda: ask_structured(self._model, messages, reply_type, max_tokens=limits.reply_tokens)
         )

@@ -68,7 +68,8 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        status = casenote.main(prog_name="casenote", standalone_mode=False)
+        # On Windows click would otherwise expand $VAR, ~ and * in a note's text.
+        status = casenote.main(prog_name="casenote", standalone_mode=False, windows_expand_args=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

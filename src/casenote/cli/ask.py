@@ -47,14 +47,18 @@ def ask(
         return 0
     agent = open_agent(_show_step, **options)
     if question is None:
-        _converse(agent, files, keep, as_json)
-        return 0
+        runs = _converse(agent, files, keep, as_json)
+        return int(not sys.stdin.isatty() and any(map(_has_failed, runs)))
     result = agent.ask(question, files=files)
     _print_run(agent, result, keep, as_json)
-    if result.status == "failed" or not result.answer:
+    if _has_failed(result):
         raise ModelError(f"run {result.id} {result.status}: {result.error}")
     say(f"Rate it from 0 to 1 with: casenote ask --rate {result.id} 1", err=True)
     return 0
+
+
+def _has_failed(run: Run) -> bool:
+    return run.status == "failed" or not run.answer
 
 
 def _show_step(step: Step) -> None:
@@ -83,7 +87,7 @@ def _keep(agent: "Agent", result: Run) -> list[Note]:
     return notes
 
 
-def _converse(agent: "Agent", files: Sequence[Path], keep: bool, as_json: bool) -> None:
+def _converse(agent: "Agent", files: Sequence[Path], keep: bool, as_json: bool) -> list[Run]:
     earlier: list[Run] = []
     resources = AsyncExitStack()
     # One loop for all questions keeps the MCP servers up, and input stays on the thread that gets Ctrl-C.
@@ -101,6 +105,7 @@ def _converse(agent: "Agent", files: Sequence[Path], keep: bool, as_json: bool) 
                     say(f"casenote: {error}", err=True)
         finally:
             loop.run(resources.aclose())
+    return earlier
 
 
 def _typed_lines() -> Iterator[str]:

@@ -1,13 +1,17 @@
 """Embeddings from an OpenAI-compatible endpoint."""
 
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casenote.errors import EmbedderError
+from casenote.llm.endpoint import Endpoint, Refusal, post
+from casenote.llm.model import CallError
 from casenote.settings import Settings
+
+if TYPE_CHECKING:
+    from openai import OpenAI
 
 _TEXTS_PER_REQUEST = 64
 _TIMEOUT_SECONDS = 120
@@ -17,7 +21,9 @@ class EndpointEmbedder:
     def __init__(self, name: str, model: str, settings: Settings) -> None:
         self.name = name
         self._model = model
-        self._settings = settings
+        url_name = "CASENOTE_EMBEDDER_URL" if settings.embedder_url else "OPENAI_BASE_URL"
+        self._endpoint = Endpoint(settings, settings.embedder_url, timeout=_TIMEOUT_SECONDS, url_name=url_name)
+        self._batch_size = _TEXTS_PER_REQUEST
         self._dim = 0
 
     @property
@@ -25,41 +31,29 @@ class EndpointEmbedder:
         return self._dim or self.embed(["a"]).shape[1]
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
-        import openai
-
-        replies = []
-        for start in range(0, len(texts), _TEXTS_PER_REQUEST):
-            try:
-                reply = self._client.embeddings.create(
-                    model=self._model,
-                    input=texts[start : start + _TEXTS_PER_REQUEST],
-                    encoding_format="float",
-                )
-            except (openai.OpenAIError, ValueError) as error:
-                cause = f"HTTP {error.status_code}" if isinstance(error, openai.APIStatusError) else error
-                raise self._failure(cause) from error
-            replies.append(reply)
         try:
-            rows = [item.embedding for reply in replies for item in sorted(reply.data, key=lambda item: item.index)]
-            vectors = np.array(rows, np.float32)
-            self._dim = self._dim or vectors.shape[1]
-        except (AttributeError, IndexError, TypeError, ValueError):
-            raise self._failure("its reply holds no vectors") from None
+            vectors = self._endpoint.request(self._model, lambda client: self._in_batches(client, texts))
+        except CallError as error:
+            raise EmbedderError(f"the embedder {self.name!r} failed: {error}") from None
+        self._dim = self._dim or vectors.shape[-1]
         return vectors
 
-    def _failure(self, cause: object) -> EmbedderError:
-        return EmbedderError(
-            f"the embeddings endpoint failed for {self._model!r} ({cause}); check the model's name, "
-            "OPENAI_API_KEY, and CASENOTE_EMBEDDER_URL or OPENAI_BASE_URL"
-        )
-
-    @cached_property
-    def _client(self) -> Any:
-        import openai
-
-        base_url = self._settings.embedder_url or self._settings.openai_url
-        key = self._settings.openai_key
-        if not (key or base_url):
-            raise EmbedderError(f"the embedder {self.name!r} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local one")
-        # The SDK demands a key even where the server takes none.
-        return openai.OpenAI(base_url=base_url, api_key=key or "none", timeout=_TIMEOUT_SECONDS)
+    def _in_batches(self, client: "OpenAI", texts: list[str]) -> NDArray[np.float32]:
+        """A batch that is refused for its size is halved. The size that worked is remembered."""
+        size = self._batch_size
+        rows: list[Any] = []
+        while batch := texts[len(rows) : len(rows) + size]:
+            try:
+                create = client.embeddings.with_raw_response.create
+                items = post(create, model=self._model, input=batch, encoding_format="float")["data"]
+            except Refusal as refusal:
+                if len(batch) == 1 or not (refusal.status == 413 or refusal.is_about("batch", "too many", "at most")):
+                    raise
+                size = len(batch) // 2
+                continue
+            if len(items) != len(batch):
+                raise ValueError(f"it gave {len(items)} vectors for {len(batch)} texts")
+            # Gemini leaves out `index`, or only an `index` of 0.
+            rows += [item["embedding"] for item in sorted(items, key=lambda item: item.get("index") or 0)]
+        self._batch_size = size
+        return np.array(rows, np.float32)

@@ -22,6 +22,41 @@ CONNECT_TIMEOUT = 10.0
 DEFAULT_RETRIES = 2
 
 _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn")
+_BAD_KEY = re.compile(r"api[ _]key[ _](?:not valid|invalid|expired)|(?:valid|incorrect) api[ _]key")
+_MODERATED = re.compile(r"moderation|flagged|content[ _](?:filter|management|policy)")
+
+
+class Refusal(Exception):
+    """The server's no, whichever status and shape it came in."""
+
+    def __init__(self, status: int, body: object) -> None:
+        body = body[0] if isinstance(body, list) and body else body  # Gemini wraps its error in a list.
+        error = body.get("error") or body if isinstance(body, dict) else body
+        fields = error if isinstance(error, dict) else {}
+        self.code = str(fields.get("code"))
+        # OpenRouter has sent its 200 by the time that a provider fails.
+        self.status = status if status != 200 else int(self.code) if re.fullmatch("[45][0-9]{2}", self.code) else 502
+        self.reason = str(fields.get("message") or error or "no reason given")
+        if isinstance(metadata := fields.get("metadata"), dict) and metadata.get("raw"):
+            self.reason += f": {metadata['raw']}"  # The words of the provider behind OpenRouter.
+
+    def is_about(self, *words: str) -> bool:
+        """Whether it faults the request, and names one of `words`."""
+        return self.status in (400, 422) and any(word in self.reason.lower() for word in words)
+
+
+def post(create: Callable[..., Any], **request: Any) -> Any:
+    """The JSON that answers one of the SDK's `with_raw_response` methods. Raises `Refusal`."""
+    import openai
+
+    try:
+        body = create(**request).http_response.json()
+    except openai.APIStatusError as error:
+        raise Refusal(error.status_code, error.body) from None
+    for part in (body, *(body.get("choices") or ())):
+        if part.get("error") and "output" not in part:  # A failed response has an output, and a cost.
+            raise Refusal(200, part)
+    return body
 
 
 class Endpoint:
@@ -37,7 +72,9 @@ class Endpoint:
         api_key: str | None = None,
         timeout: float | None = None,
         retries: int = DEFAULT_RETRIES,
+        url_name: str = "OPENAI_BASE_URL",
     ) -> None:
+        self._url_name = url_name
         url = base_url or settings.openai_url
         azure_url = None if url else settings.azure_url
         self._url = (url or azure_url or OPENAI_URL).strip().rstrip("/")
@@ -55,12 +92,17 @@ class Endpoint:
         self._client: openai.OpenAI | None = None
 
     @property
+    def prefers_responses(self) -> bool:
+        """Current OpenAI models take tools only there. Azure's dated APIs have had it since March 2025."""
+        return self.is_openai or (self.is_azure and (self._settings.azure_version or "v1") >= "2025-03")
+
+    @property
     def address(self) -> str:
         """The URL without any password or query, fit to show."""
-        return one_line(re.sub(r"[^/]*@|\?.*", "", self._url))
+        return one_line(re.sub(r"(?<![^/])[^/]*@|\?.*", "", self._url))
 
     def request(self, model: str, send: Callable[["openai.OpenAI"], T]) -> T:
-        """Run `send`, which makes one request and reads its reply. The SDK retries with backoff."""
+        """Run `send`, which calls `post` and reads the reply. The SDK retries with backoff."""
         import openai
 
         client = self._connect()
@@ -75,16 +117,16 @@ class Endpoint:
         except openai.APIConnectionError as error:
             raise UnavailableError(
                 f"cannot reach {self.address} ({self._quote(error.__cause__ or error)}); "
-                "start the server, or correct OPENAI_BASE_URL"
+                f"start the server, or correct {self._url_name}"
             ) from None
-        except openai.APIStatusError as error:
-            raise self._refusal(model, error) from None
+        except Refusal as refusal:
+            raise self._explain(model, refusal) from None
         except UnicodeEncodeError:
             raise BadReplyError("the request holds text that is not valid Unicode") from None
         except (openai.OpenAIError, ValueError, TypeError, LookupError, AttributeError) as error:
             raise UnavailableError(
                 f"{self.address} did not answer as an OpenAI-compatible API does ({self._quote(error)}); "
-                "check OPENAI_BASE_URL, which usually ends in /v1"
+                f"check {self._url_name}, which usually ends in /v1"
             ) from None
 
     def _connect(self) -> "openai.OpenAI":
@@ -97,11 +139,11 @@ class Endpoint:
     def _check_settings(self) -> None:
         if not _host(self._url):
             raise UnavailableError(
-                f"{self.address!r} is not a server's URL; set OPENAI_BASE_URL to one like http://localhost:11434/v1"
+                f"{self.address!r} is not a server's URL; set {self._url_name} to one like http://localhost:11434/v1"
             )
         if not self._key and (self.is_openai or self.is_azure):
             raise UnavailableError(
-                f"{self.address} needs a key; set {self._key_name}, or set OPENAI_BASE_URL to a local "
+                f"{self.address} needs a key; set {self._key_name}, or set {self._url_name} to a local "
                 "server such as http://localhost:11434/v1"
             )
         if not (self._key.isascii() and self._key.isprintable()):
@@ -129,27 +171,29 @@ class Endpoint:
         except InputError as error:
             raise UnavailableError(str(error)) from None
 
-    def _refusal(self, model: str, error: "openai.APIStatusError") -> CallError:
-        status = error.status_code
-        body = error.body
-        said = self._quote(body.get("message", body) if isinstance(body, dict) else body or "no reason given")
-        what = f"{self.address} answered {status} for model {model} ({said})"
-        if status in (400, 413, 422) and error.code != "model_not_found":
-            return BadReplyError(f"{what}; shorten the input, or name a model that accepts this request")
-        if status in (401, 403):
+    def _explain(self, model: str, refusal: Refusal) -> CallError:
+        status, said = refusal.status, f"{refusal.code} {refusal.reason}".lower()
+        what = f"{self.address} answered {status} for model {model} ({self._quote(refusal.reason)})"
+        if status in (400, 403) and _MODERATED.search(said):
+            return BadReplyError(f"{what}; the provider's moderation refused this text")
+        if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
             advice = f"set {self._key_name} to a key that may use this model"
+        elif refusal.is_about("support tool", "tools are not supported", "tool use is not", "tool choice requires"):
+            advice = "name a model that can call tools"
+        elif status in (400, 413, 422) and refusal.code != "model_not_found":
+            return BadReplyError(f"{what}; shorten the input, or name a model that accepts this request")
         elif status in (402, 429):
             advice = "wait and try again, or check the account's quota"
         elif status >= 500 or status in (408, 409):
             advice = "try again later, or read the server's log"
         else:
             advice = (
-                f"check the model's name (Ollama: ollama pull {model}) and OPENAI_BASE_URL, which usually ends in /v1"
+                f"check the model's name (Ollama: ollama pull {model}) and {self._url_name}, which usually ends in /v1"
             )
         return UnavailableError(f"{what}; {advice}")
 
     def _quote(self, said: object) -> str:
-        text = str(said)
+        text = str(said)[:10_000]
         password = urlsplit(self._url).password or ""
         for secret in filter(None, (self._key, password, unquote(password))):
             # A short placeholder key, such as "x", must not blank out parts of words.

@@ -4,7 +4,7 @@ import base64
 from typing import TYPE_CHECKING
 
 from casenote.errors import InputError
-from casenote.llm.endpoint import Endpoint
+from casenote.llm.endpoint import Endpoint, post
 from casenote.llm.text import storable
 from casenote.settings import Settings
 
@@ -29,8 +29,8 @@ def transcribe(audio: bytes, filename: str, *, model: str, settings: Settings | 
         )
 
     def send(client: "OpenAI") -> str:
-        response = client.audio.transcriptions.with_raw_response.create(model=model, file=(filename, audio))
-        return storable(response.http_response.json()["text"]).strip()
+        body = post(client.audio.transcriptions.with_raw_response.create, model=model, file=(filename, audio))
+        return storable(body["text"]).strip()
 
     settings = settings or Settings.read()
     # The main provider's key must not go to another server.

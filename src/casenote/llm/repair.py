@@ -7,13 +7,13 @@ from itertools import islice
 
 import json_repair
 
-from casenote.llm.text import storable, without_thinking
+from casenote.llm.text import storable_json, without_thinking
 
 MAX_CANDIDATES = 20
 # Repair takes more than linear time on some input.
 MAX_REPAIR_CHARS = 20_000
 
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}]', re.DOTALL)
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.?)*+"?|[{}]', re.DOTALL)
 
 
 def json_objects(text: str) -> Iterator[str]:
@@ -26,7 +26,7 @@ def json_objects(text: str) -> Iterator[str]:
         try:
             value = _load(span)
             if isinstance(value, dict):
-                yield json.dumps(_cleaned(value))
+                yield json.dumps(storable_json(value))
         except (ValueError, RecursionError):
             continue
 
@@ -54,11 +54,3 @@ def _load(span: str) -> object:
     value = json_repair.loads(span)
     # Braces in prose "repair" to an empty object, which a type with defaults would accept.
     return value or None
-
-
-def _cleaned(value: object) -> object:
-    if isinstance(value, dict):
-        return {storable(key): _cleaned(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_cleaned(item) for item in value]
-    return storable(value) if isinstance(value, str) else value

@@ -5,15 +5,16 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from casenote.llm.model import Message, Reply, ToolCall, ToolSpec, Usage
-from casenote.llm.text import storable
+from casenote.llm.text import storable, storable_json
 
 
 @dataclass(frozen=True)
 class _Output:
-    """A reply's items. Reasoning must go back to the model that made it, with the items that followed it."""
+    """A reply's items. Its reasoning and its messages' phases must go back to the model that made them."""
 
     model: str
     items: Sequence[Mapping[str, Any]]
+    text: str
     tool_calls: tuple[ToolCall, ...]
 
 
@@ -34,26 +35,40 @@ def build_request(
 
 def read_reply(model: str, body: Mapping[str, Any]) -> Reply:
     items = body["output"]
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    answers = [item for item in items if item["type"] == "message" and item.get("phase") != "commentary"]
+    parts = [part for item in answers for part in item["content"]]
+    text = storable("".join(part.get("text") or part.get("refusal") or "" for part in parts))
     calls = tuple(
         ToolCall(item["call_id"], item["name"], storable(item["arguments"] or "{}"))
         for item in items
         if item["type"] == "function_call"
     )
-    has_reasoning = any(item.get("encrypted_content") for item in items)
     usage = body.get("usage") or {}
     return Reply(
-        text=storable("".join(part.get("text") or part.get("refusal") or "" for part in parts)),
+        text=text,
         tool_calls=calls,
         usage=Usage(int(usage.get("input_tokens") or 0), int(usage.get("output_tokens") or 0)),
         truncated=body.get("status") == "incomplete",
-        state=_Output(model, items, calls) if has_reasoning and calls else None,
+        state=_Output(model, _sendable(items), text.strip(), calls) if text or calls else None,
     )
+
+
+def cut_by_cap(body: Mapping[str, Any]) -> bool:
+    return bool((body.get("incomplete_details") or {}).get("reason") == "max_output_tokens")
+
+
+def _sendable(items: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Reasoning that is not encrypted is only an id, which names nothing when nothing is stored."""
+    if any(item.get("encrypted_content") for item in items):
+        return [storable_json(item) for item in items]
+    kept = (item for item in items if item["type"] != "reasoning")
+    return [storable_json({key: value for key, value in item.items() if key != "id"}) for item in kept]
 
 
 def _items(model: str, message: Message) -> Sequence[Mapping[str, Any]]:
     state = message.state
-    if isinstance(state, _Output) and (state.model, state.tool_calls) == (model, message.tool_calls):
+    said = (model, message.text.strip(), message.tool_calls)
+    if isinstance(state, _Output) and (state.model, state.text, state.tool_calls) == said:
         return state.items
     if message.role == "tool":
         return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": message.text}]

@@ -6,6 +6,7 @@ from typing import Any
 
 # Strict mode refuses many other keywords. What they express is still validated here.
 _PORTABLE = ("type", "enum", "description", "minItems", "maxItems", "minimum", "maximum")
+_BOUNDS = ("minItems", "maxItems", "minimum", "maximum")
 
 
 def strict_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,6 +34,20 @@ def strict_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
         return result
 
     return convert(schema, ())
+
+
+def without_bounds(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """A strict schema for servers that refuse bounds. They move to the descriptions, for the model to see."""
+    result = {key: value for key, value in schema.items() if key not in _BOUNDS}
+    if bounds := [f"{key}: {schema[key]}" for key in _BOUNDS if key in schema]:
+        result["description"] = f"{schema.get('description', '')} ({', '.join(bounds)})".strip()
+    if "items" in schema:
+        result["items"] = without_bounds(schema["items"])
+    if "anyOf" in schema:
+        result["anyOf"] = [without_bounds(option) for option in schema["anyOf"]]
+    if "properties" in schema:
+        result["properties"] = {name: without_bounds(child) for name, child in schema["properties"].items()}
+    return result
 
 
 def sketch(schema: Mapping[str, Any]) -> str:

@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from casenote.errors import ModelError
 from casenote.llm.calls import call_model
@@ -106,7 +106,12 @@ class ModelCheck:
 
 
 class _Probe(BaseModel):
+    """It has the keywords of the real schemas, which some servers refuse."""
+
     ready: bool
+    mood: Literal["calm", "eager"] | None = None
+    tags: list[str] = Field([], max_length=3)
+    confidence: float = Field(1, ge=0, le=1)
 
 
 def check_model(model: Model) -> ModelCheck:

@@ -1,6 +1,7 @@
 """Clean up text that came from a model or its server."""
 
 import re
+from typing import Any
 
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -23,3 +24,11 @@ def without_thinking(text: str) -> str:
 def storable(text: str) -> str:
     """JSON can spell NUL and lone surrogates, which databases and terminals refuse."""
     return _UNSTORABLE.sub("", text)
+
+
+def storable_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {storable(key): storable_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable_json(item) for item in value]
+    return storable(value) if isinstance(value, str) else value

@@ -1,6 +1,6 @@
 """A toolbox, served over MCP."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,19 @@ from casenote.errors import CasenoteError, missing_extra
 
 if TYPE_CHECKING:
     from mcp.server import Server
+
+
+_ADDED_BY_CLIENTS = ("wait_for_previous", "toolCallId")  # by Gemini CLI and by n8n
+
+
+def meant_arguments(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what clients add, and without the "" that models send for an option they mean to leave out."""
+    required, known = schema.get("required", ()), schema.get("properties", ())
+    return {
+        name: value
+        for name, value in arguments.items()
+        if (name in known or name not in _ADDED_BY_CLIENTS) and (value != "" or name in required)
+    }
 
 
 def tools_server(toolbox: Toolbox) -> "Server[Toolbox]":
@@ -34,7 +47,8 @@ def tools_server(toolbox: Toolbox) -> "Server[Toolbox]":
         )
 
     async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await toolbox.call(params.name, params.arguments)
+        schema = next((tool.parameters for tool in toolbox.tools if tool.name == params.name), {})
+        result = await toolbox.call(params.name, meant_arguments(params.arguments or {}, schema))
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
 
     return Server("casenote-tools", lifespan=lifespan, on_list_tools=list_tools, on_call_tool=call_tool)

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import ValidationError
 from starlette.types import ASGIApp
 
+from casenote.agent.tools.mcp_server import meant_arguments
 from casenote.errors import CasenoteError
 from casenote.memory import Memory
 from casenote.server.access import Caller
@@ -38,8 +39,10 @@ class _Server(MCPServer[Any]):
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
         """The library drops an unknown argument in silence, and with it a filter or a part of a note."""
         for tool in await self.list_tools():
-            known = tool.input_schema["properties"]
-            if tool.name == name and (unknown := [key for key in arguments if key not in known]):
+            if tool.name != name:
+                continue
+            known, arguments = tool.input_schema["properties"], meant_arguments(arguments, tool.input_schema)
+            if unknown := [key for key in arguments if key not in known]:
                 raise ToolError(f"{name} has no argument {unknown[0]!r:.60}; its arguments are {', '.join(known)}")
         try:
             return await super().call_tool(name, arguments, *rest, **options)
