@@ -55,7 +55,7 @@ ALIASES = {
 }
 KNOWN_NAMES = frozenset(name for names in (*TEXT_TIERS, *ALIASES.values()) for name in names)
 
-_CLOCK = re.compile(r"\d{1,2}([:.]\d\d){1,2}(\.\d+)?\s*([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?", re.IGNORECASE)
+_CLOCK = re.compile(r"\d{1,2}([:.]\d\d){1,2}(\.\d+)?\s*+([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?", re.IGNORECASE)
 _NO_DATE = {"n/a", "#n/a", "na", "nat", "nan", "null", "none", "-", "–", "—", "\\n"}
 
 

@@ -98,7 +98,7 @@ def named_authors(query: Query, authors: Sequence[str | None]) -> dict[int, list
 
 @lru_cache(maxsize=4096)
 def _name_words(author: str | None) -> tuple[str, ...]:
-    spaced = re.sub(r"_|@.*(?<=\w@).*", " ", author or "")
+    spaced = re.sub(r"_|(?<=\w)@.*", " ", author or "")
     return tuple(word for word in words(spaced) if len(word) > 1 and word not in STOP_WORDS)
 
 

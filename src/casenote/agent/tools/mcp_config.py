@@ -12,7 +12,7 @@ from casenote.files.source import Source
 from casenote.settings import Settings
 
 McpConfig = str | os.PathLike[str] | Mapping[str, Any]
-VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]{0,4000}))?\}")
 
 
 def read_servers(config: McpConfig) -> dict[str, Mapping[str, Any]]:

@@ -122,5 +122,5 @@ def _differs(old: _Statement, new: _Statement) -> bool:
 
 def _size(said: _Statement) -> int:
     """Its terms, with all names and numbers counted as one value."""
-    plain = set(text_terms(re.sub(r"\S*[\d@]\S*", "", said.text))) - said.names
+    plain = set(text_terms(re.sub(r"(?<!\S)[^\s\d@]*+[\d@]\S*", "", said.text))) - said.names
     return len(plain) + (plain != said.terms)

@@ -171,7 +171,7 @@ def _configure(connection: Connection) -> None:
 
 def _parse(url: str) -> dict[str, Any]:
     # libpq would take part of a password with a bare @ or / for the host, and quote it in its errors.
-    if not re.search(r"[@/].*@", url.partition("://")[2]):
+    if not re.match(r"[^@/]*+[@/].*@", url.partition("://")[2]):
         with suppress(psycopg.Error, UnicodeError):
             options = conninfo_to_dict(url)
             if re.fullmatch(r"[\d,]*", str(options.get("port", ""))):
