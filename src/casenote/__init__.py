@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from casenote.embedding.base import Embedder
 from casenote.errors import (
+    AccessError,
     CasenoteError,
     ConflictError,
     EmbedderError,
@@ -23,19 +24,28 @@ from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Recall
 from casenote.records.impact import CurvePoint, Effect, Impact
 from casenote.records.imports import ImportReport
+from casenote.records.items import Item
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Revision
 from casenote.records.runs import Run, RunUsage, Step
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
-# The agent loads pydantic and asyncio, which a program that only searches should not wait for.
+# These load pydantic and asyncio, which a program that only searches should not wait for.
 if TYPE_CHECKING:
     from casenote.agent.agent import Agent
     from casenote.agent.limits import Limits
     from casenote.agent.tools.tool import Tool
+    from casenote.aio import AsyncMemory
+    from casenote.remote.client import Client
 else:
-    _LAZY = {"Agent": "casenote.agent.agent", "Limits": "casenote.agent.limits", "Tool": "casenote.agent.tools.tool"}
+    _LAZY = {
+        "AsyncMemory": "casenote.aio",
+        "Client": "casenote.remote.client",
+        "Agent": "casenote.agent.agent",
+        "Limits": "casenote.agent.limits",
+        "Tool": "casenote.agent.tools.tool",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
@@ -44,10 +54,13 @@ else:
 
 
 __all__ = [
+    "AccessError",
     "Agent",
+    "AsyncMemory",
     "Case",
     "CasenoteError",
     "Checkpoint",
+    "Client",
     "ConflictError",
     "CurvePoint",
     "Description",
@@ -59,6 +72,7 @@ __all__ = [
     "Impact",
     "ImportReport",
     "InputError",
+    "Item",
     "Limits",
     "Link",
     "Memory",

@@ -4,7 +4,7 @@ import os
 import random
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Self, cast
@@ -15,13 +15,12 @@ from casenote.errors import EmbedderError, StoreError
 from casenote.limits import check_name
 from casenote.llm import Model, resolve_model
 from casenote.settings import DEFAULT_SCOPE, Settings
-from casenote.store import embedder_stamp, notes
+from casenote.store import embedder_stamp, notes, views
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.embedder_stamp import Stamp
 from casenote.store.index import Index
 from casenote.store.opening import open_database
 from casenote.store.passages import Corpus
-from casenote.store.views import ReadOnly
 
 _SAVE_RETRIEVALS_EVERY = 2.0  # seconds
 
@@ -138,6 +137,7 @@ class Context:
     settings: Settings = field(default_factory=Settings.read)
     scope_was_named: bool = True
     read_only: bool = False
+    rules: tuple[Callable[[str], bool], ...] = ()  # Each must allow a scope.
     # Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
     chance: random.Random = field(default_factory=random.SystemRandom)
 
@@ -167,12 +167,24 @@ class Context:
         self.retrievals.save()
         self.database.close()
 
-    def scoped(self, scope: str, *, read_only: bool = False) -> "Context":
+    def scoped(self, scope: str, *, read_only: bool = False, allowed: Callable[[str], bool] | None = None) -> "Context":
+        """Rights only ever narrow."""
         other = replace(self, scope=check_name(scope, "scope"), scope_was_named=True)
-        if not read_only:
-            return other
-        database = cast(Database, ReadOnly(self.database))
-        return replace(other, database=database, retrievals=Retrievals(database), read_only=True)
+        if allowed:
+            database = cast(Database, views.Confined(other.database, allowed))
+            other = replace(other, database=database, rules=(*self.rules, allowed))
+        if not other.reaches(scope):
+            raise views.outside(scope)
+        if read_only:
+            database = cast(Database, views.ReadOnly(other.database))
+            other = replace(other, database=database, retrievals=Retrievals(database), read_only=True)
+        return other
+
+    def reaches(self, scope: str) -> bool:
+        return all(allows(scope) for allows in self.rules)
+
+    def once(self, key: str) -> "Context":
+        return replace(self, database=cast(Database, views.Once(self.database, check_name(key, "key"))))
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.database.read(self.scope)

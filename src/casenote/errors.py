@@ -28,6 +28,10 @@ class ReadOnlyError(StoreError):
         super().__init__(message)
 
 
+class AccessError(CasenoteError):
+    """A token is missing, unknown or revoked, or does not cover the scope."""
+
+
 class EmbedderError(CasenoteError):
     """The embedder cannot be loaded, failed, or is not the one that the store was made with."""
 

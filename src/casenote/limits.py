@@ -1,5 +1,6 @@
 """Stated limits on input, and the checks that refuse what is past them."""
 
+import ipaddress
 import json
 import math
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,7 @@ MAX_NAME_CHARS = 500
 MAX_CONTEXT_CHARS = 10_000
 MAX_LIST_ITEMS = 200
 MAX_METADATA_CHARS = 100_000
+MAX_ITEM_CHARS = 16_000_000
 MAX_NESTING = 32
 MAX_K = 1_000
 MAX_LISTED = 2**62
@@ -34,6 +36,11 @@ def check_text(value: object, field: str, limit: int = MAX_TEXT_CHARS) -> str:
 
 def check_name(value: object, field: str) -> str:
     return check_text(value, field, MAX_NAME_CHARS)
+
+
+def check_prefix(value: object) -> str:
+    """The start of a name. The empty one starts them all."""
+    return "" if value == "" else check_name(value, "prefix")
 
 
 def check_optional(value: object, field: str, limit: int = MAX_NAME_CHARS) -> str | None:
@@ -94,6 +101,13 @@ def check_json_object(value: object, field: str) -> dict[str, Any]:
     _check_unicode(encoded, field)
     copy: dict[str, Any] = json.loads(encoded)
     return copy
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _check_json(value: object, field: str, depth: int) -> None:

@@ -19,10 +19,12 @@ from casenote.jobs.background import Worker
 from casenote.limits import check_count, check_query
 from casenote.llm import Model
 from casenote.notes import api as notes_api
+from casenote.notes import items
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Recall
 from casenote.records.impact import Impact
 from casenote.records.imports import ImportReport
+from casenote.records.items import Item
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Revision
 from casenote.records.runs import Run
@@ -321,6 +323,35 @@ class Memory:
         """
         return runs.rate_run(self._context, run_id, reward, lesson=lesson, reason=reason)
 
+    # Items: values that a program keeps, such as a framework's session
+
+    def put_items(self, collection: str, values: Mapping[str, Any], *, notes: Mapping[str, str] | None = None) -> None:
+        """Keep JSON values under their keys, unindexed and exactly as given. A key that exists keeps its place.
+
+        Args:
+            notes: For a key, the id of a note that stands for its item in search. Erasing one erases the other.
+
+        Raises:
+            NotFoundError: One of `notes` is not a note of this scope.
+        """
+        items.put(self._context, collection, values, notes)
+
+    def get_items(
+        self,
+        collection: str,
+        keys: Iterable[str] | None = None,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        reverse: bool = False,
+    ) -> builtins.list[Item]:
+        """A collection's items, or those of `keys` that exist: the first put first, or with `reverse` the last."""
+        return items.get(self._context, collection, keys, limit, offset, reverse=reverse)
+
+    def delete_items(self, collection: str, keys: Iterable[str] | None = None) -> int:
+        """Erase a collection's items, or those of `keys`, and their notes, all at once. Returns how many there were."""
+        return items.delete(self._context, collection, keys)
+
     # Files
 
     def import_file(
@@ -349,16 +380,25 @@ class Memory:
         )
 
     def import_bytes(
-        self, content: bytes, *, tabular: bool = False, date_order: str | None = None, text_column: str | None = None
+        self,
+        content: bytes,
+        *,
+        tabular: bool = False,
+        keep_scopes: bool = False,
+        date_order: str | None = None,
+        text_column: str | None = None,
     ) -> ImportReport:
-        """Import an upload: JSON Lines or JSON, or with `tabular` CSV or TSV.
+        """Import an upload, as `import_file` would. Its tokens are left out.
 
-        Every row goes to this scope, whichever it names, and tokens are left out.
+        Args:
+            content: JSON Lines or JSON.
+            tabular: It is CSV or TSV instead.
+            keep_scopes: A row that names a scope goes there. Otherwise every row goes to this scope.
         """
         from casenote.files import api as files_api
 
         options = {"date_order": date_order, "text_column": text_column}
-        return files_api.import_bytes(self._context, content, tabular=tabular, **options)
+        return files_api.import_bytes(self._context, content, tabular=tabular, keep_scopes=keep_scopes, **options)
 
     def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
         """Write this scope as JSON Lines to a path or a text stream. Returns the row count.
@@ -433,19 +473,22 @@ class Memory:
         """Whose memory this is."""
         return self._context.scope
 
-    def scoped(self, scope: str, *, read_only: bool = False) -> Self:
+    def scoped(self, scope: str, *, read_only: bool = False, allowed: Callable[[str], bool] | None = None) -> Self:
         """Another scope on the same store and models. It stays open until the first `Memory` closes.
 
         Args:
             read_only: Every write through it, or through a scope of it, raises `ReadOnlyError`.
+            allowed: Says which scopes it may reach, as `Token.covers` does. Any other raises `AccessError`.
         """
-        other: Self = copy.copy(self)
-        other._context, other._owner = self._context.scoped(scope, read_only=read_only), self._owner or self
-        return other
+        return self._view(self._context.scoped(scope, read_only=read_only, allowed=allowed))
 
-    def scopes(self) -> builtins.list[str]:
-        """The names of the store's scopes."""
-        return maintenance.scope_names(self._context)
+    def once(self, key: str) -> Self:
+        """This memory, for one write that may be a retry. For a day, another under `key` raises `ConflictError`."""
+        return self._view(self._context.once(key))
+
+    def scopes(self, prefix: str = "") -> builtins.list[str]:
+        """The names of the store's scopes that start with `prefix`, sorted."""
+        return maintenance.scope_names(self._context, prefix)
 
     def stats(self) -> Stats:
         """How much this scope holds."""
@@ -474,3 +517,8 @@ class Memory:
     def backup(self, path: PathLike) -> None:
         """Copy one consistent state of the whole store to a new SQLite file, while writers go on."""
         maintenance.backup(self._context, path)
+
+    def _view(self, context: Context) -> Self:
+        view: Self = copy.copy(self)
+        view._context, view._owner = context, self._owner or self
+        return view

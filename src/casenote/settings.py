@@ -67,6 +67,8 @@ class Settings:
     """The environment and the working folder's `.env` file, as `read` found them. An argument outranks both."""
 
     db = _text("CASENOTE_DB")
+    url = _text("CASENOTE_URL")
+    token = _text("CASENOTE_TOKEN")
     scope = _text("CASENOTE_SCOPE")
     pool_size = _count("CASENOTE_POOL_SIZE", 10)
     embedder = _text("CASENOTE_EMBEDDER")

@@ -14,9 +14,13 @@ OPERATIONS = {
     "checkpoints": "list_checkpoints", "rollback": "rollback", "enrich": "enrich", "queue_status": "queue_status",
     "tidy": "tidy", "import_file": "import_rows", "export": "export_scope", "scope": "get_scope",
     "scoped": "get_scope", "scopes": "list_scopes", "delete_scope": "delete_scope",
+    "runs": "list_runs", "run": "get_run", "rate": "rate_run", "import_bytes": "import_rows", "stats": "get_scope",
+    "model": "get_scope",
 }  # fmt: skip
 # These act on the process, or on every scope and the server's own files.
-NOT_FOR_CALLERS = {"close", "enrich_in_background", "backup", "reembed"}
+NOT_FOR_CALLERS = {"close", "enrich_in_background", "backup", "reembed", "tokens", "once"}
+# The agent and the adapters reach these through Client.
+CLIENT_ONLY = {"add_run", "put_items", "get_items", "delete_items"}
 
 
 def ok(response):
@@ -26,7 +30,7 @@ def ok(response):
 
 def test_every_method_of_memory_has_a_route(http):
     paths = ok(http.get("/openapi.json"))["paths"]
-    assert {name for name in dir(Memory) if name[0] != "_"} == OPERATIONS.keys() | NOT_FOR_CALLERS
+    assert {name for name in dir(Memory) if name[0] != "_"} == OPERATIONS.keys() | NOT_FOR_CALLERS | CLIENT_ONLY
     assert set(OPERATIONS.values()) <= {one["operationId"] for path in paths.values() for one in path.values()}
     assert ok(http.get("/health")) == {"status": "ok"}
     assert http.head("/health").status_code == 200

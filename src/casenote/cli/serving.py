@@ -6,7 +6,8 @@ import click
 
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import report, say, table
-from casenote.errors import missing_extra
+from casenote.errors import InputError, missing_extra
+from casenote.records.access import Token
 from casenote.records.plain import to_plain
 
 port_option = click.option(
@@ -57,15 +58,21 @@ def token() -> None:
 
 @token.command("create")
 @click.option("--read-only", is_flag=True, help="Let it search and read, but change nothing.")
+@click.option("--prefix", help="Make a service token, for every scope that starts with this.")
+@click.option("--all-scopes", is_flag=True, help="Make a service token for every scope.")
 @click.option("--name", help="What it is for, to show in the list.")
 @json_option
 @store_options
-def create_token(read_only: bool, name: str | None, as_json: bool) -> None:
+def create_token(read_only: bool, prefix: str | None, all_scopes: bool, name: str | None, as_json: bool) -> None:
     """Print a new token for the current scope. It cannot be shown again.
 
     From then on, every request for data needs a token.
     """
-    made, secret = open_memory().tokens.create(name, read_only=read_only)
+    if all_scopes and prefix is not None:
+        raise InputError("give only one of --prefix and --all-scopes")
+    if prefix == "":  # As from a shell variable that was never set.
+        raise InputError("--prefix is empty; for every scope, say --all-scopes")
+    made, secret = open_memory().tokens.create(name, read_only=read_only, prefix="" if all_scopes else prefix)
     report({"token": secret, **to_plain(made)}, as_json, secret)
 
 
@@ -76,7 +83,7 @@ def list_tokens(as_json: bool) -> None:
     """List the tokens of every scope."""
     found = open_memory().tokens.list()
     rows = [
-        (one.id, one.scope, "read" if one.read_only else "read, write", f"{one.created:%Y-%m-%d}", one.name or "")
+        (one.id, _reach(one), "read" if one.read_only else "read, write", f"{one.created:%Y-%m-%d}", one.name or "")
         for one in found
     ]
     report(found, as_json, table([("id", "scope", "can", "created", "name"), *rows]) if rows else "No tokens.")
@@ -90,6 +97,10 @@ def revoke_token(id: str, as_json: bool) -> None:
     """Revoke a token, given its id or the token itself. Running servers refuse it at once."""
     tokens = open_memory().tokens
     revoked = tokens.revoke(id)
-    report(revoked, as_json, f"Revoked {revoked.id} of scope {revoked.scope}.")
+    report(revoked, as_json, f"Revoked {revoked.id} of scope {_reach(revoked)}.")
     if not tokens.exist():
         say("That was the last token. Running servers stay locked; new ones serve loopback without one.", err=True)
+
+
+def _reach(token: Token) -> str:
+    return token.scope if token.prefix is None else f"{token.prefix}* (service)"

@@ -4,7 +4,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -35,7 +34,9 @@ def import_files(
 
 
 def import_bytes(context: Context, content: bytes, *, tabular: bool, **options: Any) -> ImportReport:
-    return _import(context, [read_upload(content, tabular=tabular, **options)], None, scope_was_named=True)
+    if not isinstance(content, bytes):
+        raise InputError(f"content must be bytes, not {type(content).__name__}")
+    return _import(context, [read_upload(content, tabular=tabular, **options)], None, scope_was_named=False)
 
 
 def _import(
@@ -56,7 +57,7 @@ def _import(
     advance(0)
     try:
         for scope, load in loads:
-            write_load(replace(context, scope=scope), load, advance)
+            write_load(context.scoped(scope), load, advance)
     except CasenoteError as error:
         if done:
             error.args = (f"{error}; {done:,} of {total:,} items were imported, so import again for the rest",)
@@ -66,27 +67,35 @@ def _import(
 
 
 def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, format: str) -> int:
+    check_export(format, all_scopes=all_scopes)
+    context.retrievals.save()
+    with context.database.read(WHOLE_STORE) as transaction:
+        scopes = list(filter(context.reaches, scope_names(transaction))) if all_scopes else [context.scope]
+    if format == "jsonl":
+        rows = export_rows(context.database, scopes, with_tokens=all_scopes and not context.rules)
+    else:
+        rows = memento_rows(context, format)
+    if isinstance(target, str | os.PathLike) and str(Path(target).expanduser().resolve()) == context.database.name:
+        raise InputError(f"{context.database.name} is the store itself; export to another file")
+    return write_export((json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in rows), target)
+
+
+def check_export(format: str, *, all_scopes: bool) -> None:
     if format not in EXPORT_FORMATS:
         raise InputError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r:.40}")
     if all_scopes and format != "jsonl":
         raise InputError("Memento's files have no scopes; export one scope at a time")
-    context.retrievals.save()
-    with context.database.read(WHOLE_STORE) as transaction:
-        scopes = scope_names(transaction) if all_scopes else [context.scope]
-    if format == "jsonl":
-        rows = export_rows(context.database, scopes, with_tokens=all_scopes)
-    else:
-        rows = memento_rows(context, format)
+
+
+def write_export(lines: Iterable[str], target: PathLike | TextIO) -> int:
     if not isinstance(target, str | os.PathLike):
-        return _write_lines(rows, target)
+        return _write_lines(lines, target)
     path = Path(target).expanduser().resolve()
-    if str(path) == context.database.name:
-        raise InputError(f"{path} is the store itself; export to another file")
     # An earlier export is replaced only by a whole one. Devices and pipes cannot be replaced.
     partial = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("w", encoding="utf-8", newline="\n") as file:
-            count = _write_lines(rows, file)
+            count = _write_lines(lines, file)
         if partial != path:
             partial.replace(path)
     except OSError as error:
@@ -100,7 +109,7 @@ def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, for
 def _notes_in(context: Context, scopes: Iterable[str]) -> int:
     total = 0
     for scope in scopes:
-        with context.database.read(scope) as transaction:
+        with context.scoped(scope).read() as transaction:
             total += sum(notes.count(transaction, Filters().selection(scope, retired=r)) for r in (False, True))
     return total
 
@@ -109,9 +118,9 @@ def _notes_in(context: Context, scopes: Iterable[str]) -> int:
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def _write_lines(rows: Iterable[dict[str, Any]], file: TextIO) -> int:
+def _write_lines(lines: Iterable[str], file: TextIO) -> int:
     count = 0
-    for row in rows:
-        file.write(json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+    for line in lines:
+        file.write(line)
         count += 1
     return count

@@ -30,10 +30,12 @@ def read_rows(path: str | os.PathLike[str], **options: str | None) -> list[Row]:
     return _read(Source(None if path == "-" else Path(path).expanduser(), Options(**options)))
 
 
-def read_upload(content: bytes, *, tabular: bool, date_order: str | None, text_column: str | None) -> list[Row]:
-    """JSON or a table that was sent for one scope. Its rows name no scope, and hold no token."""
+def read_upload(
+    content: bytes, *, tabular: bool, keep_scopes: bool, date_order: str | None, text_column: str | None
+) -> list[Row]:
+    """JSON or a table that was sent. Its rows hold no token, and name no scope unless they keep them."""
     rows = _read(Upload(content, Options("csv" if tabular else "json", None, date_order, text_column)))
-    rows = [replace(row, scope=None) for row in rows if row.type != "token"]
+    rows = [row if keep_scopes else replace(row, scope=None) for row in rows if row.type != "token"]
     _refuse_clashing_ids(rows)
     return rows
 

@@ -1,29 +1,29 @@
 """Decide whether a request may come in, and as whom."""
 
-import ipaddress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from casenote.errors import ReadOnlyError
+from casenote.errors import InputError, ReadOnlyError
+from casenote.limits import is_loopback
 from casenote.memory import Memory
+from casenote.records.access import Token
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """`memory` is the one scope that the caller can reach. `has_token` is false on a store that needs none."""
+    """`memory` reaches only what the `token` covers. There is no token on a store that needs none."""
 
     memory: Memory
-    read_only: bool = False
-    has_token: bool = False
+    token: Token | None = None
 
-    @classmethod
-    def of_token(cls, store: Memory, scope: str, *, read_only: bool) -> "Caller":
-        return cls(store.scoped(scope, read_only=read_only), read_only, has_token=True)
+    @property
+    def read_only(self) -> bool:
+        return self.token is not None and self.token.read_only
 
     def writable(self) -> Memory:
         """Refuses a read-only caller before any text is embedded or any model is called."""
@@ -40,23 +40,32 @@ class Access:
         # Never turns off again: revoking the last token must not open a running server to everyone.
         self._needs_token = needs_token
 
-    def admit(self, request: Request) -> Caller | None:
-        """The caller of a data route. The other routes hold nothing of the store, and have none."""
-        wants_data = request.scope["path"].startswith(("/v1/", "/mcp"))
+    def look(self) -> None:
+        """Read the store, to learn whether it has gained a token."""
+        if self._store.tokens.exist():
+            self._needs_token = True
+
+    def admit_to_page(self, request: Request) -> None:
+        """For the routes that hold nothing of the store. This does not read it."""
+        if not self._needs_token:
+            _refuse_other_sites(request, wants_data=False)
+
+    def admit(self, request: Request) -> Caller:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         token = self._store.tokens.find(secret) if secret else None
-        if token or self._store.tokens.exist():
-            self._needs_token = True
-        if not self._needs_token:
-            _refuse_other_sites(request, wants_data)
-        if not wants_data:
-            return None
-        scope = request.query_params.get("scope")
         if token:
-            if scope not in (None, token.scope):
-                raise HTTPException(403, "scope: the token decides the scope, and it is for another; leave this out")
-            return Caller.of_token(self._store, token.scope, read_only=token.read_only)
+            self._needs_token = True
+        else:
+            self.look()
+        if not self._needs_token:
+            _refuse_other_sites(request, wants_data=True)
+        scope = request.query_params.get("scope")
+        if len(request.query_params.getlist("scope")) > 1:
+            raise InputError("scope: give it only once")
+        if token:
+            scope = token.scope if scope is None else scope
+            return Caller(self._store.scoped(scope, read_only=token.read_only, allowed=token.covers), token)
         if secret:
             raise _unauthorized("this token is unknown or was revoked")
         if self._needs_token:
@@ -64,14 +73,7 @@ class Access:
         return Caller(self._store if scope is None else self._store.scoped(scope))
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-def _refuse_other_sites(request: Request, wants_data: bool) -> None:
+def _refuse_other_sites(request: Request, *, wants_data: bool) -> None:
     """Any web page can make the user's browser call a local port, directly or under its own rebound name."""
     host = request.headers.get("host", "")
     try:

@@ -19,7 +19,7 @@ from casenote.server import problems
 from casenote.server.access import Access
 from casenote.server.gate import MAX_BODY_BYTES, Gate
 from casenote.server.mcp.server import http_server
-from casenote.server.routes import cases, notes, runs, scope, upkeep
+from casenote.server.routes import calls, cases, notes, runs, scope, upkeep
 
 _INSPECTOR = Path(__file__).parent / "inspector"
 
@@ -53,6 +53,8 @@ def create_app(memory: Memory, *, needs_token: bool = False) -> FastAPI:
         app.add_exception_handler(kind, problems.explain)
     for group in (notes, cases, runs, upkeep, scope):
         app.include_router(group.router, prefix="/v1", responses=problems.DOCUMENTED)
+    app.state.replies = calls.Replies()
+    app.include_router(calls.router, prefix="/v1")
     app.router.routes.append(Route("/mcp", mcp_endpoint))
     # Windows may register another type for scripts, and browsers then refuse them.
     mimetypes.add_type("text/javascript", ".js")
@@ -62,7 +64,7 @@ def create_app(memory: Memory, *, needs_token: bool = False) -> FastAPI:
     @app.get("/health", tags=["Server"])
     async def health() -> dict[str, str]:
         """Answers 200 if the store can be read, and 503 if not. It needs no token."""
-        return {"status": "ok"}  # The gate has just read the store.
+        return {"status": "ok"}  # The gate has looked at the store.
 
     @app.get("/", include_in_schema=False)
     async def inspector() -> FileResponse:

@@ -11,9 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from casenote.errors import ConflictError, InputError, NotFoundError, ReadOnlyError
+from casenote.errors import AccessError, CasenoteError, ConflictError, InputError, NotFoundError, ReadOnlyError
+from casenote.remote import wire
 
-_STATUSES = {ReadOnlyError: 403, NotFoundError: 404, ConflictError: 409, InputError: 422}
+_STATUSES = {ReadOnlyError: 403, AccessError: 403, NotFoundError: 404, ConflictError: 409, InputError: 422}
 _MAX_FAULTS = 5
 
 
@@ -44,11 +45,13 @@ def explain(request: Request, error: Exception) -> Response:
         return _reply(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return _reply(422, "; ".join(_fault(one) for one in error.errors()[:_MAX_FAULTS]))
+    assert isinstance(error, CasenoteError)
+    headers = {wire.ERROR_HEADER: wire.error_name(error)}
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            return _reply(status, str(error))
+            return _reply(status, str(error), headers)
     logging.getLogger("casenote").error("a %s request failed: %s", request.method, error)
-    return _reply(503, str(error))
+    return _reply(503, str(error), headers)
 
 
 def _fault(fault: Mapping[str, Any]) -> str:

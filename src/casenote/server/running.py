@@ -8,8 +8,8 @@ from contextlib import suppress
 import uvicorn
 
 from casenote.errors import InputError
+from casenote.limits import is_loopback
 from casenote.memory import Memory
-from casenote.server.access import is_loopback
 from casenote.server.app import create_app
 
 _SECONDS_TO_FINISH = 60

@@ -4,8 +4,9 @@ from casenote.store import tables
 from casenote.store.database import Transaction
 
 
-def names(transaction: Transaction) -> list[str]:
-    return sorted(transaction.column("SELECT scope FROM scopes"))
+def names(transaction: Transaction, prefix: str = "") -> list[str]:
+    sql = "SELECT scope FROM scopes WHERE substr(scope, 1, CAST(? AS INTEGER)) = ?"
+    return sorted(transaction.column(sql, len(prefix), prefix))
 
 
 def delete(transaction: Transaction) -> None:

@@ -33,6 +33,8 @@ _DECLARED = {
     "passage_changes": Table(copied=False),
     "passage_packs": Table(copied=False),
     "cases": Table(copied=False),
+    "items": Table(note_id="note"),
+    "requests": Table(copied=False),
     # A store with no token is served without one, so deleting a scope's data must not revoke them.
     "tokens": Table(outlives_scope=True),
 }
@@ -47,7 +49,8 @@ def declared() -> dict[str, Table]:
 def stray_conditions() -> dict[str, str]:
     """For each table that is tied to notes, the SQL condition of a row whose note is gone."""
     return {
-        name: f"NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {name}.scope AND notes.{key} = {name}.{column})"
+        name: f"{name}.{column} IS NOT NULL AND "
+        f"NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {name}.scope AND notes.{key} = {name}.{column})"
         for name, table in declared().items()
         for key, column in (("id", table.note_id), ("seq", table.note_seq))
         if column

@@ -1,4 +1,4 @@
-"""Bearer tokens, each for one scope. Only their hashes are stored."""
+"""Bearer tokens, each for one scope or for a prefix of scopes. Only their hashes are stored."""
 
 import hashlib
 import secrets
@@ -10,13 +10,15 @@ from casenote.store.values import from_micros, new_id, to_micros
 from casenote.times import now
 
 
-def create(transaction: Transaction, name: str | None, *, read_only: bool) -> tuple[Token, str]:
+def create(
+    transaction: Transaction, name: str | None, *, read_only: bool, prefix: str | None = None
+) -> tuple[Token, str]:
     """The record, and the secret. The secret starts with the id, so that its holder can tell which to revoke."""
-    token = Token(new_id(), transaction.scope, name, read_only, now())
+    token = Token(new_id(), transaction.scope, name, read_only, now(), prefix)
     secret = f"cn_{token.id}_{secrets.token_hex(32)}"
     row = {"id": token.id, "digest": _digest(secret), "name": name, "read_only": int(read_only)}
     transaction.tick(0)  # A scope exists from its first tick, and an export of the store lists only those that do.
-    transaction.insert("tokens", {**row, "created": to_micros(token.created)})
+    transaction.insert("tokens", {**row, "prefix": prefix, "created": to_micros(token.created)})
     return token, secret
 
 
@@ -46,5 +48,8 @@ def _digest(secret: str) -> str:
 
 
 def _select(transaction: Transaction, ending: str, *arguments: object) -> list[Token]:
-    rows = transaction.rows(f"SELECT id, scope, name, read_only, created FROM tokens {ending}", *arguments)
-    return [Token(id, scope, name, bool(flag), from_micros(created)) for id, scope, name, flag, created in rows]
+    rows = transaction.rows(f"SELECT id, scope, name, read_only, created, prefix FROM tokens {ending}", *arguments)
+    return [
+        Token(id, scope, name, bool(flag), from_micros(created), prefix)
+        for id, scope, name, flag, created, prefix in rows
+    ]

@@ -9,6 +9,7 @@ from casenote.cases.editing import reindex_cases
 from casenote.context import Context, Embedding
 from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError, StoreError
+from casenote.limits import check_prefix
 from casenote.records.access import Stats
 from casenote.store import cases, embedder_stamp, notes, runs, scopes
 from casenote.store.database import WHOLE_STORE
@@ -16,9 +17,9 @@ from casenote.store.filters import Filters
 from casenote.upkeep.reindexing import reindex_notes
 
 
-def scope_names(context: Context) -> list[str]:
+def scope_names(context: Context, prefix: str = "") -> list[str]:
     with context.database.read(WHOLE_STORE) as transaction:
-        return scopes.names(transaction)
+        return list(filter(context.reaches, scopes.names(transaction, check_prefix(prefix))))
 
 
 def stats(context: Context) -> Stats:

@@ -1,8 +1,10 @@
 """Make, list, check and revoke a store's bearer tokens."""
 
 from casenote.context import Context
-from casenote.limits import check_name, check_optional
+from casenote.errors import AccessError
+from casenote.limits import check_name, check_optional, check_prefix
 from casenote.records.access import Token
+from casenote.settings import DEFAULT_SCOPE
 from casenote.store import tokens
 from casenote.store.database import WHOLE_STORE
 
@@ -11,13 +13,23 @@ class Tokens:
     """The bearer tokens that `casenote serve` accepts for a store. Once one exists, every request needs one."""
 
     def __init__(self, context: Context) -> None:
+        if context.rules:
+            raise AccessError("a memory that is kept to some scopes cannot see or make tokens")
         self._context = context
 
-    def create(self, name: str | None = None, *, read_only: bool = False) -> tuple[Token, str]:
-        """Make a token for this scope. Returns its record, and its secret, which cannot be shown again."""
-        name = check_optional(name, "name")
-        with self._context.write() as transaction:
-            return tokens.create(transaction, name, read_only=read_only)
+    def create(
+        self, name: str | None = None, *, read_only: bool = False, prefix: str | None = None
+    ) -> tuple[Token, str]:
+        """Make a token for this scope. Returns its record, and its secret, which cannot be shown again.
+
+        Args:
+            prefix: Make a service token, for every scope that starts with this; "" covers them all.
+        """
+        name, context = check_optional(name, "name"), self._context
+        if prefix is not None and not context.scope.startswith(check_prefix(prefix)):
+            context = context.scoped(prefix + DEFAULT_SCOPE)
+        with context.write() as transaction:
+            return tokens.create(transaction, name, read_only=read_only, prefix=prefix)
 
     def list(self) -> list[Token]:
         """The tokens of every scope, oldest first."""

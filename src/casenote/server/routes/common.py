@@ -1,11 +1,12 @@
 """What routes share: their caller, strict bodies and paging."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query, Request
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from casenote.errors import InputError
@@ -34,6 +35,15 @@ class Body(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_surplus_fields(cls, given: object) -> object:
+        """One unknown field is reason enough to refuse, and a reason for each would take seconds."""
+        most = len(cls.model_fields) + 1
+        if isinstance(given, dict) and len(given) > most:
+            return dict(islice(given.items(), most)) | {name: given[name] for name in cls.model_fields if name in given}
+        return given
+
 
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
@@ -58,7 +68,7 @@ class Paging:
 async def _caller(
     request: Request,
     _token: Annotated[object, Depends(HTTPBearer(auto_error=False))],
-    scope: Annotated[str | None, Query(description="Only without tokens; by default the server's own")] = None,
+    scope: Annotated[str | None, Query(description="By default the token's own, or the server's")] = None,
 ) -> Caller:
     """The gate has already read the token and the scope. They are named here for the OpenAPI document."""
     if request.query_params:

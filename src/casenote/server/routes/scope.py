@@ -40,13 +40,15 @@ def get_scope(caller: Calling) -> Overview:
     """The caller's scope, its size, and what the caller may do."""
     memory, stats = caller.memory, caller.memory.stats()
     model = memory.model.name if memory.model else None
-    return Overview(memory.scope, caller.has_token, caller.read_only, model, stats.notes, stats.cases, stats.runs)
+    return Overview(
+        memory.scope, caller.token is not None, caller.read_only, model, stats.notes, stats.cases, stats.runs
+    )
 
 
 @router.get("/scopes")
-def list_scopes(caller: Calling, paging: Paged) -> Page[str]:
-    """The scopes that the caller can choose from. With a token, that is only its own."""
-    return paging.cut([caller.memory.scope] if caller.has_token else caller.memory.scopes())
+def list_scopes(caller: Calling, paging: Paged, prefix: str = "") -> Page[str]:
+    """The scopes that the caller can choose from. With a token, those that it covers."""
+    return paging.cut(caller.memory.scopes(prefix))
 
 
 @router.delete("/scope", status_code=204)
@@ -73,14 +75,20 @@ def export_scope(
     openapi_extra={"requestBody": {"required": True, "content": dict.fromkeys((_JSON_LINES, *_TABLES), _TEXT)}},
 )
 async def import_rows(
-    request: Request, memory: Writer, date_order: Literal["dmy", "mdy"] | None = None, text_column: str | None = None
+    request: Request,
+    caller: Calling,
+    memory: Writer,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    text_column: str | None = None,
 ) -> ImportReport:
     """Import the body: JSON Lines, JSON, or with its content type CSV or TSV.
 
-    Every row goes to the caller's scope, whichever it names, and tokens are left out.
+    Tokens are left out. With a service token, a row that names a scope goes there, and if the token does not cover
+    one, nothing is imported. Otherwise every row goes to the caller's scope, whichever it names.
     """
     tabular = request.headers.get("content-type", "").lower().startswith(_TABLES)
     options: dict[str, Any] = {"tabular": tabular, "date_order": date_order, "text_column": text_column}
+    options["keep_scopes"] = caller.token is not None and caller.token.prefix is not None
     return await run_in_threadpool(partial(memory.import_bytes, await request.body(), **options))
 
 

@@ -1,0 +1,108 @@
+"""`AsyncMemory`: a `Memory` or a `Client`, awaited. It hands each call to a thread, and holds no logic."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from casenote.embedding.loading import EmbedderChoice
+from casenote.errors import InputError
+from casenote.llm import Model
+from casenote.memory import Memory, PathLike
+from casenote.remote.client import Client
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _awaited(
+    method: Callable[Concatenate[Memory, P], R],
+) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        bound: Callable[P, R] | None = getattr(self.sync, method.__name__, None)
+        if bound is None:
+            raise InputError(f"{method.__name__} needs the store itself; run it where the server runs")
+        return await asyncio.to_thread(bound, *args, **kwargs)
+
+    return call
+
+
+class AsyncMemory:
+    """`Memory`'s methods, awaited. A call that is cancelled still runs to its end, so a write is never cut in half.
+
+    Args:
+        db: A `Memory` or a `Client` to wrap, or else a store to open, with the other arguments as for `Memory`.
+
+    Attributes:
+        sync: The memory or client inside. Closing this object closes it.
+    """
+
+    def __init__(
+        self,
+        db: PathLike | Memory | Client | None = None,
+        *,
+        scope: str | None = None,
+        llm: str | Model | None = None,
+        embedder: EmbedderChoice | None = None,
+    ) -> None:
+        if not isinstance(db, Memory | Client):
+            db = Memory(db, scope=scope, llm=llm, embedder=embedder)
+        elif not (scope is llm is embedder is None):
+            raise InputError("a memory or client that is wrapped keeps its own scope, llm and embedder")
+        self.sync: Memory | Client = db
+
+    @property
+    def scope(self) -> str:
+        """Whose memory this is."""
+        return self.sync.scope
+
+    def scoped(self, scope: str, *, read_only: bool = False) -> Self:
+        """Another scope, as `Memory.scoped` gives. This is not awaited."""
+        return type(self)(self.sync.scoped(scope, read_only=read_only))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    close = _awaited(Memory.close)
+    add = _awaited(Memory.add)
+    add_many = _awaited(Memory.add_many)
+    search = _awaited(Memory.search)
+    list = _awaited(Memory.list)
+    count = _awaited(Memory.count)
+    link = _awaited(Memory.link)
+    get = _awaited(Memory.get)
+    update = _awaited(Memory.update)
+    delete = _awaited(Memory.delete)
+    history = _awaited(Memory.history)
+    undo = _awaited(Memory.undo)
+    add_case = _awaited(Memory.add_case)
+    cases = _awaited(Memory.cases)
+    recall = _awaited(Memory.recall)
+    feedback = _awaited(Memory.feedback)
+    impact = _awaited(Memory.impact)
+    unblock = _awaited(Memory.unblock)
+    train = _awaited(Memory.train)
+    checkpoints = _awaited(Memory.checkpoints)
+    rollback = _awaited(Memory.rollback)
+    add_run = _awaited(Memory.add_run)
+    runs = _awaited(Memory.runs)
+    run = _awaited(Memory.run)
+    rate = _awaited(Memory.rate)
+    put_items = _awaited(Memory.put_items)
+    get_items = _awaited(Memory.get_items)
+    delete_items = _awaited(Memory.delete_items)
+    import_file = _awaited(Memory.import_file)
+    import_bytes = _awaited(Memory.import_bytes)
+    export = _awaited(Memory.export)
+    enrich = _awaited(Memory.enrich)
+    queue_status = _awaited(Memory.queue_status)
+    tidy = _awaited(Memory.tidy)
+    scopes = _awaited(Memory.scopes)
+    stats = _awaited(Memory.stats)
+    delete_scope = _awaited(Memory.delete_scope)
+    reembed = _awaited(Memory.reembed)
+    backup = _awaited(Memory.backup)

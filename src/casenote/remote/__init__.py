@@ -1,0 +1,1 @@
+"""`Client`, and the form in which its calls reach a server."""

@@ -1,0 +1,192 @@
+"""`Client`: `Memory`'s methods, carried out by a server."""
+
+import builtins
+import copy
+import functools
+import inspect
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from enum import Enum
+from typing import Any, Concatenate, ParamSpec, Self, TextIO, TypeVar
+
+from casenote.limits import check_name
+from casenote.memory import Memory, PathLike
+from casenote.records.imports import ImportReport
+from casenote.records.upkeep import EnrichReport
+from casenote.remote import wire
+from casenote.remote.transport import Transport
+from casenote.settings import Settings
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Does(Enum):
+    """What a method does to the store, which decides what a second try may do."""
+
+    READ = "read"  # It may also count or log what it served.
+    SET = "set"  # A repeat stores nothing more.
+    CHANGE = "change"  # A repeat would count twice, or be refused.
+
+
+# The only methods that a server carries out. `_remote` adds to this.
+CALLS = {"enrich": Does.SET}
+
+
+def _remote(method: Callable[Concatenate[Memory, P], R], does: Does) -> Callable[Concatenate["Client", P], R]:
+    CALLS[method.__name__] = does
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        bound = signature.bind(self, *args, **kwargs)
+        named = dict(zip(signature.parameters, bound.args, strict=False)) | bound.kwargs
+        del named["self"]
+        result: R = self._call(method, named)  # noqa: SLF001 - this becomes a method
+        return result
+
+    return call
+
+
+class Client:
+    """`Memory`'s methods on a `casenote serve`, with the same records and errors. Threads can share a client.
+
+    A method also raises `AccessError` if the token is refused, and `StoreError` if the server cannot be reached.
+    `backup`, `reembed`, `tokens` and `enrich_in_background` need the store itself, and are not here.
+
+    Args:
+        url: The server, such as "https://memory.example.com".
+        token: By default CASENOTE_TOKEN.
+        scope: By default CASENOTE_SCOPE, or the token's own, or the server's.
+        timeout: The seconds that each try may wait for the server.
+        retries: How many more tries follow a failed connection or a timeout. A retried write is stored once.
+    """
+
+    def __init__(
+        self, url: str, *, token: str | None = None, scope: str | None = None, timeout: float = 60.0, retries: int = 2
+    ) -> None:
+        settings = Settings.read()
+        scope = settings.scope if scope is None else scope
+        self._named = self._scope = None if scope is None else check_name(scope, "scope")
+        self._transport = Transport(url, settings.token if token is None else token, timeout, retries)
+        self._owns_transport = True
+        self._read_only = False
+
+    def close(self) -> None:
+        """Close the connections. On a client that `scoped` gave, this does nothing."""
+        if self._owns_transport:
+            self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def scope(self) -> str:
+        """Whose memory this is. If none was named, the server is asked once."""
+        if self._scope is None:
+            self._scope = str(self._transport.json("GET", "/scope", {})["scope"])
+        return self._scope
+
+    def scoped(self, scope: str, *, read_only: bool = False) -> Self:
+        """Another scope, over the same connections. The token must cover it."""
+        other: Self = copy.copy(self)
+        other._named = other._scope = check_name(scope, "scope")
+        other._read_only, other._owns_transport = read_only or self._read_only, False
+        return other
+
+    add = _remote(Memory.add, Does.SET)
+    add_many = _remote(Memory.add_many, Does.SET)
+    search = _remote(Memory.search, Does.READ)
+    list = _remote(Memory.list, Does.READ)
+    count = _remote(Memory.count, Does.READ)
+    link = _remote(Memory.link, Does.SET)
+    get = _remote(Memory.get, Does.READ)
+    update = _remote(Memory.update, Does.CHANGE)
+    delete = _remote(Memory.delete, Does.CHANGE)
+    history = _remote(Memory.history, Does.READ)
+    undo = _remote(Memory.undo, Does.CHANGE)
+
+    add_case = _remote(Memory.add_case, Does.CHANGE)
+    cases = _remote(Memory.cases, Does.READ)
+    recall = _remote(Memory.recall, Does.READ)
+    feedback = _remote(Memory.feedback, Does.CHANGE)
+    impact = _remote(Memory.impact, Does.READ)
+    unblock = _remote(Memory.unblock, Does.CHANGE)
+    train = _remote(Memory.train, Does.CHANGE)
+    checkpoints = _remote(Memory.checkpoints, Does.READ)
+    rollback = _remote(Memory.rollback, Does.CHANGE)
+
+    add_run = _remote(Memory.add_run, Does.CHANGE)
+    runs = _remote(Memory.runs, Does.READ)
+    run = _remote(Memory.run, Does.READ)
+    rate = _remote(Memory.rate, Does.CHANGE)
+
+    put_items = _remote(Memory.put_items, Does.SET)
+    get_items = _remote(Memory.get_items, Does.READ)
+    delete_items = _remote(Memory.delete_items, Does.CHANGE)
+
+    import_bytes = _remote(Memory.import_bytes, Does.SET)
+    queue_status = _remote(Memory.queue_status, Does.READ)
+    tidy = _remote(Memory.tidy, Does.CHANGE)
+    scopes = _remote(Memory.scopes, Does.READ)
+    stats = _remote(Memory.stats, Does.READ)
+    delete_scope = _remote(Memory.delete_scope, Does.SET)
+
+    def import_file(
+        self,
+        *paths: PathLike,
+        format: str | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        text_column: str | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> ImportReport:
+        """As `Memory.import_file`. The files are read and checked here, and their tokens are left out."""
+        from casenote.remote.files import upload
+
+        options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
+        return upload(self, paths, options, progress, scope_was_named=self._named is not None)
+
+    def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
+        """As `Memory.export`. `all_scopes` means all that the token covers, and tokens are left out."""
+        from casenote.remote.files import download
+
+        scopes: builtins.list[str | None] = [*self.scopes()] if all_scopes else []
+        return download(self._transport, scopes or [self._named], target, all_scopes=all_scopes, format=format)
+
+    def enrich(
+        self,
+        *,
+        workers: int | None = None,
+        limit: int | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> EnrichReport:
+        """As `Memory.enrich`, with the server's model and its number of workers. It stops at the first failure."""
+        total = EnrichReport()
+        while True:
+            # A few notes to a request, so that none outlasts the timeout.
+            step = min(workers or 4, 4 if limit is None else limit - total.enriched)
+            part: EnrichReport = self._call(Memory.enrich, {"limit": step})
+            summed = {field.name: getattr(total, field.name) + getattr(part, field.name) for field in _SUMMED}
+            total = replace(part, **summed)
+            if progress:
+                progress(total.enriched, total.enriched + total.remaining)
+            if part.failed or not (part.enriched and part.remaining) or total.enriched == limit:
+                return total
+
+    def _call(self, method: Callable[..., object], arguments: Mapping[str, Any]) -> Any:
+        headers = {"Content-Type": "application/json"}
+        if CALLS[method.__name__] is not Does.READ:
+            headers[wire.KEY_HEADER] = uuid.uuid4().hex
+        if self._read_only:
+            headers[wire.READ_ONLY_HEADER] = "1"
+        path, body = f"/call/{method.__name__}", wire.dump_arguments(arguments)
+        plain = self._transport.json("POST", path, {"scope": self._named}, content=body, headers=headers)
+        return wire.load_result(method, plain)
+
+
+_SUMMED = [field for field in fields(EnrichReport) if field.name not in ("remaining", "errors")]
