@@ -148,12 +148,12 @@ class Memory:
         return search(self._context, check_query(query), k, Filters(tags, author, thread, since, until, where, as_of))
 
     def list(
-        self, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
+        self, /, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
     ) -> builtins.list[Note]:
         """Notes that pass `search`'s filters, the last added first. With `retired`, the retired ones instead."""
         return notes_api.page(self._context, Filters.named(filters), limit, offset, retired=retired)
 
-    def count(self, *, retired: bool = False, **filters: Any) -> int:
+    def count(self, /, *, retired: bool = False, **filters: Any) -> int:
         """How many notes `list` would give."""
         return notes_api.count(self._context, Filters.named(filters), retired=retired)
 
@@ -177,7 +177,7 @@ class Memory:
         """
         return by_id.get(self._context, id)
 
-    def update(self, id: str, text: str | None = None, **fields: Any) -> Note | Case:
+    def update(self, /, id: str, text: str | None = None, **fields: Any) -> Note | Case:
         """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one."""
         fields = fields if text is None else {"text": text, **fields}
         return by_id.update(self._context, id, fields)

@@ -25,6 +25,7 @@ from casenote.memory import Memory
 from casenote.records.cases import Recall
 from casenote.records.notes import Note
 from casenote.records.runs import Run, Step
+from casenote.remote.client import AnyMemory
 from casenote.settings import Settings
 from casenote.times import now
 
@@ -39,7 +40,7 @@ class Agent:
 
     def __init__(
         self,
-        memory: Memory,
+        memory: AnyMemory,
         *,
         model: str | Model | None = None,
         planner: str | Model | None = None,
@@ -55,11 +56,12 @@ class Agent:
 
         `tools` and those of `mcp_servers` join the built-in ones; `only` names the ones to offer.
         """
-        if not isinstance(memory, Memory):
-            raise InputError(f"an Agent needs a Memory, not {type(memory).__name__}")
+        if not isinstance(memory, AnyMemory):
+            raise InputError(f"an Agent needs a Memory or a Client, not {type(memory).__name__}")
         self._settings = Settings.read()
-        planning = self._named(planner or model or self._settings.planner_model) or memory.model
-        executing = self._named(executor or model or self._settings.executor_model) or memory.model
+        own = memory.model if isinstance(memory, Memory) else resolve_model(None, self._settings)
+        planning = self._named(planner or model or self._settings.planner_model) or own
+        executing = self._named(executor or model or self._settings.executor_model) or own
         self._planner = require_model(planning or executing)
         self._executor = executing or self._planner
         self._memory = memory

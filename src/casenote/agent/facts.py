@@ -12,9 +12,9 @@ from casenote.limits import MAX_NAME_CHARS
 from casenote.llm import Message, Model
 from casenote.llm.structured import ask_structured
 from casenote.llm.text import one_line, storable
-from casenote.memory import Memory
 from casenote.records.notes import Note
 from casenote.records.runs import Run, Step
+from casenote.remote.client import AnyMemory
 
 _MAX_FACTS = 5
 _INSTRUCTION = (
@@ -36,7 +36,7 @@ class Facts(BaseModel):
     facts: list[Fact]
 
 
-def keep_facts(memory: Memory, model: Model, run: Run, limits: Limits) -> list[Note]:
+def keep_facts(memory: AnyMemory, model: Model, run: Run, limits: Limits) -> list[Note]:
     """A fact is dropped if it cites no source, or has a long number that its source lacks."""
     sources = [step for step in run.steps if step.tool not in (None, "search_memory") and not step.is_error]
     if not sources:

@@ -1,6 +1,7 @@
 """Commands that recall cases and learn from outcomes."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,11 +9,12 @@ from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import report, shorten, table
 from casenote.errors import InputError
-from casenote.memory import Memory
 from casenote.records.cases import Case
 from casenote.records.impact import Effect, Impact
 from casenote.records.training import Checkpoint, TrainReport
 
+if TYPE_CHECKING:
+    from casenote.remote.client import AnyMemory
 _MAX_UNCLEAR = 20
 
 
@@ -106,7 +108,7 @@ def training_lines(result: TrainReport) -> Iterator[str]:
     yield f"{f'Promoted {result.checkpoint}' if result.promoted else 'Not promoted'}: {result.reason}."
 
 
-def impact_lines(memory: Memory, result: Impact) -> Iterator[str]:
+def impact_lines(memory: "AnyMemory", result: Impact) -> Iterator[str]:
     overall = result.overall
     if not overall.n and not result.memories:
         yield "Unclear: no outcome is from an exploring recall. Recall with --explore 0.3, and give feedback."
@@ -140,7 +142,7 @@ def _checkpoint_lines(checkpoints: Sequence[Checkpoint]) -> list[str]:
     return table([("Id", "Trained", "State", "Rows", "AUC", "Embedder"), *rows]) if rows else ["No checkpoints."]
 
 
-def _gist(memory: Memory, memory_id: str) -> str:
+def _gist(memory: "AnyMemory", memory_id: str) -> str:
     item = memory.get(memory_id)
     return (
         f"{shorten(item.task, 30)}: {shorten('; '.join(item.plan), 40)}"

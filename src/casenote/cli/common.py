@@ -1,17 +1,23 @@
 """Options that commands share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from casenote.errors import InputError
 from casenote.memory import Memory
 from casenote.settings import Settings
+
+if TYPE_CHECKING:
+    from casenote.remote.client import AnyMemory
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _STORE_OPTIONS = {
     "db": "A SQLite file or a postgresql:// URL.  [env: CASENOTE_DB]",
+    "url": "A casenote server to use instead.  [env: CASENOTE_URL]",
+    "token": "That server's token.  [env: CASENOTE_TOKEN]",
     "scope": "Whose memory to use.  [env: CASENOTE_SCOPE]",
     "model": "The LLM to use; without one, none is called.  [env: CASENOTE_MODEL]",
     "embedder": "An embedding model's name or folder.  [env: CASENOTE_EMBEDDER]",
@@ -46,7 +52,34 @@ def settings() -> Settings:
     return read
 
 
-def open_memory() -> Memory:
-    """The memory that the options name. It is closed when the command ends."""
-    memory = Memory(chosen("db"), scope=chosen("scope"), llm=chosen("model"), embedder=chosen("embedder"))
+def server_url() -> str | None:
+    """The server to use in place of a store. An option outranks the environment."""
+    db, url = chosen("db"), chosen("url")
+    if db and url:
+        raise InputError("give only one of --db and --url")
+    if db:
+        return db if db.startswith(("http://", "https://")) else None
+    return url or settings().url
+
+
+def store_location() -> str:
+    """For a command that needs the store itself. It must not act on a local one that the user did not mean."""
+    if server_url() and (chosen("url") or chosen("db") or not settings().db):
+        raise InputError("this command needs the store itself, not a server's URL; run it with --db where the store is")
+    return settings().database_location(chosen("db"))
+
+
+def open_memory() -> "AnyMemory":
+    """The memory or the server that the options name. It is closed when the command ends."""
+    if url := server_url():
+        from casenote.remote.client import Client
+
+        return click.get_current_context().with_resource(Client(url, token=chosen("token"), scope=chosen("scope")))
+    return open_local()
+
+
+def open_local() -> Memory:
+    if chosen("token"):
+        raise InputError("--token is for a server; name one with --url")
+    memory = Memory(store_location(), scope=chosen("scope"), llm=chosen("model"), embedder=chosen("embedder"))
     return click.get_current_context().with_resource(memory)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import click
 
-from casenote.cli.common import json_option, open_memory, store_options
+from casenote.cli.common import json_option, open_local, open_memory, store_options
 from casenote.cli.output import report, say, table
 from casenote.errors import InputError, missing_extra
 from casenote.records.access import Token
@@ -47,7 +47,7 @@ def serve(port: int, host: str) -> None:
     require_server_extra("casenote serve")
     from casenote.server import running
 
-    running.serve(open_memory(), host, port, lambda url: say(f"Serving on {url}  (Ctrl-C stops)", err=True))
+    running.serve(open_local(), host, port, lambda url: say(f"Serving on {url}  (Ctrl-C stops)", err=True))
 
 
 @click.group()
@@ -72,7 +72,7 @@ def create_token(read_only: bool, prefix: str | None, all_scopes: bool, name: st
         raise InputError("give only one of --prefix and --all-scopes")
     if prefix == "":  # As from a shell variable that was never set.
         raise InputError("--prefix is empty; for every scope, say --all-scopes")
-    made, secret = open_memory().tokens.create(name, read_only=read_only, prefix="" if all_scopes else prefix)
+    made, secret = open_local().tokens.create(name, read_only=read_only, prefix="" if all_scopes else prefix)
     report({"token": secret, **to_plain(made)}, as_json, secret)
 
 
@@ -81,7 +81,7 @@ def create_token(read_only: bool, prefix: str | None, all_scopes: bool, name: st
 @store_options
 def list_tokens(as_json: bool) -> None:
     """List the tokens of every scope."""
-    found = open_memory().tokens.list()
+    found = open_local().tokens.list()
     rows = [
         (one.id, _reach(one), "read" if one.read_only else "read, write", f"{one.created:%Y-%m-%d}", one.name or "")
         for one in found
@@ -95,7 +95,7 @@ def list_tokens(as_json: bool) -> None:
 @store_options
 def revoke_token(id: str, as_json: bool) -> None:
     """Revoke a token, given its id or the token itself. Running servers refuse it at once."""
-    tokens = open_memory().tokens
+    tokens = open_local().tokens
     revoked = tokens.revoke(id)
     report(revoked, as_json, f"Revoked {revoked.id} of scope {_reach(revoked)}.")
     if not tokens.exist():

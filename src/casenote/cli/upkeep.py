@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from casenote.cli.common import chosen, json_option, open_memory, settings, store_options
+from casenote.cli.common import chosen, json_option, open_memory, server_url, settings, store_location, store_options
 from casenote.cli.output import progress_bar, report, shorten, table
 from casenote.errors import CasenoteError, InputError, ModelError
 from casenote.llm import require_model, resolve_model
 from casenote.memory import Memory
 from casenote.records.notes import Note
 from casenote.records.upkeep import Proposal, QueueStatus
-from casenote.upkeep.doctor import examine, open_existing
+from casenote.upkeep.doctor import Check, examine, open_existing
 from casenote.upkeep.tidying import UNUSED_DAYS
+
+if TYPE_CHECKING:
+    from casenote.remote.client import AnyMemory
 
 
 @click.command()
@@ -29,7 +33,8 @@ def enrich(status: bool, workers: int | None, limit: int | None, as_json: bool) 
         queue = memory.queue_status()
         report(queue, as_json, _status_lines(queue))
         return
-    require_model(resolve_model(chosen("model")))
+    if isinstance(memory, Memory):
+        require_model(resolve_model(chosen("model")))
     with progress_bar("Enriching", "notes") as progress:
         done = memory.enrich(workers=workers, limit=limit, progress=progress)
     tokens = done.input_tokens + done.output_tokens
@@ -64,7 +69,10 @@ def tidy(apply: bool, only: tuple[str, ...], reject: tuple[str, ...], unused_day
 def doctor(rebuild: bool, as_json: bool) -> int:
     """Check the store, its index, the embedder and the named model, and say how to mend each."""
     options = {"embedder": chosen("embedder"), "model": chosen("model")}
-    checks = examine(_location(), settings(), reembed=_reembed if rebuild else None, **options)
+    if (url := server_url()) and not rebuild:
+        checks = [_check_server(url)]
+    else:
+        checks = examine(store_location(), settings(), reembed=_reembed if rebuild else None, **options)
     ok = all(check.ok for check in checks)
     lines = table([("ok" if check.ok else "FAILED", check.name, check.detail) for check in checks])
     report({"ok": ok, "checks": checks}, as_json, lines)
@@ -77,7 +85,7 @@ def doctor(rebuild: bool, as_json: bool) -> int:
 @store_options
 def backup(file: str, as_json: bool) -> None:
     """Copy the whole store to a new SQLite FILE. Writers can go on meanwhile."""
-    with Memory(open_existing(_location(), settings())) as memory:
+    with Memory(open_existing(store_location(), settings())) as memory:
         memory.backup(file)
     report({"file": file}, as_json, f"Backed up the store to {file}.")
 
@@ -94,13 +102,17 @@ def reembed(as_json: bool) -> None:
     report({"embedder": embedder, "items": items}, as_json, f"Embedded {items:,} items with {embedder}.")
 
 
-def _location() -> str:
-    return settings().database_location(chosen("db"))
+def _check_server(url: str) -> Check:
+    try:
+        memory = open_memory()
+        return Check("server", True, f"{url}, scope {memory.scope}, {memory.stats().notes:,} notes")
+    except CasenoteError as error:
+        return Check("server", False, str(error))
 
 
 def _reembed(embedder: str) -> int:
     done = 0
-    with Memory(open_existing(_location(), settings())) as memory, progress_bar("Embedding", "items") as show:
+    with Memory(open_existing(store_location(), settings())) as memory, progress_bar("Embedding", "items") as show:
 
         def advance(count: int) -> None:
             nonlocal done
@@ -125,7 +137,7 @@ def _error_lines(errors: Mapping[str, str]) -> Iterator[str]:
         yield f"{note_id}{f' and {counts[error] - 1} more' * (counts[error] > 1)}: {error}"
 
 
-def _tidy_lines(memory: Memory, proposals: Sequence[Proposal], applied: bool) -> Iterator[str]:
+def _tidy_lines(memory: "AnyMemory", proposals: Sequence[Proposal], applied: bool) -> Iterator[str]:
     for step in proposals:
         yield f"{step.id}  {step.kind}: {step.reason}"
         for role, item_id in [("keep", step.keep), *(("", item_id) for item_id in step.ids)]:

@@ -189,4 +189,6 @@ class Client:
         return wire.load_result(method, plain)
 
 
+AnyMemory = Memory | Client
+
 _SUMMED = [field for field in fields(EnrichReport) if field.name not in ("remaining", "errors")]

@@ -10,6 +10,7 @@ from casenote.errors import InputError, ReadOnlyError
 from casenote.limits import is_loopback
 from casenote.memory import Memory
 from casenote.records.access import Token
+from casenote.remote.client import AnyMemory
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
@@ -18,14 +19,14 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 class Caller:
     """`memory` reaches only what the `token` covers. There is no token on a store that needs none."""
 
-    memory: Memory
+    memory: AnyMemory  # MCP over stdio may stand in front of another server.
     token: Token | None = None
 
     @property
     def read_only(self) -> bool:
         return self.token is not None and self.token.read_only
 
-    def writable(self) -> Memory:
+    def writable(self) -> AnyMemory:
         """Refuses a read-only caller before any text is embedded or any model is called."""
         if self.read_only:
             raise ReadOnlyError("this token is read-only; to change the memory, use one made without --read-only")

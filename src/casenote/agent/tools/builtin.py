@@ -21,7 +21,7 @@ from casenote.llm import Model, resolve_model
 from casenote.settings import Settings
 
 if TYPE_CHECKING:
-    from casenote.memory import Memory
+    from casenote.remote.client import AnyMemory
 
 NEEDS = {
     "search_memory": "it needs a Memory",
@@ -43,7 +43,7 @@ class Builtins:
     may reach. The sandbox, those hosts and the models fall back on their settings.
     """
 
-    memory: "Memory | None" = None
+    memory: "AnyMemory | None" = None
     workspace: str | os.PathLike[str] | None = None
     files: Sequence[str | os.PathLike[str]] = ()
     sandbox: str | None = None

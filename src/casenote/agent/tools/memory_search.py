@@ -6,13 +6,13 @@ from casenote.agent.tools.excerpt import passages
 from casenote.agent.tools.tool import Tool, ToolResult
 
 if TYPE_CHECKING:
-    from casenote.memory import Memory
+    from casenote.remote.client import AnyMemory
 
 MAX_HITS = 5
 MIN_NOTE_CHARS = 400
 
 
-def memory_tool(memory: "Memory", max_chars: int) -> Tool:
+def memory_tool(memory: "AnyMemory", max_chars: int) -> Tool:
     def search_memory(query: str) -> ToolResult:
         """Search saved notes for facts."""
         hits = memory.search(query, k=max(1, min(MAX_HITS, max_chars // MIN_NOTE_CHARS)))

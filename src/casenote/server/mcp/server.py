@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,7 @@ from starlette.types import ASGIApp
 from casenote.agent.tools.mcp_server import meant_arguments
 from casenote.errors import CasenoteError
 from casenote.memory import Memory
+from casenote.remote.client import AnyMemory
 from casenote.server.access import Caller
 from casenote.server.mcp.tools import Call, Tools
 
@@ -54,9 +56,9 @@ class _Server(MCPServer[Any]):
             raise ToolError("; ".join(faults)) from None
 
 
-def serve_stdio(memory: Memory) -> None:
+def serve_stdio(memory: AnyMemory) -> None:
     """Serve until the client leaves. The embedder is loaded by the first call that needs it."""
-    with memory.enrich_in_background():
+    with memory.enrich_in_background() if isinstance(memory, Memory) else nullcontext():
         _server(lambda _call: Caller(memory)).run()
 
 

@@ -60,6 +60,7 @@ async def call(method: str, request: Request) -> Response:
         raise HTTPException(404, f"this server has no method {method!r:.60}")
     caller: Caller = request.state.caller
     memory, key = caller.memory, request.headers.get(wire.KEY_HEADER)
+    assert isinstance(memory, Memory)
     if wire.READ_ONLY_HEADER in request.headers:
         memory = memory.scoped(memory.scope, read_only=True)
     if key and CALLS[method] is Does.CHANGE:

@@ -12,6 +12,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from casenote.errors import InputError
 from casenote.limits import MAX_K
 from casenote.memory import Memory
+from casenote.remote.client import AnyMemory
 from casenote.server.access import Caller
 from casenote.server.note_fields import Name, Names, Time
 
@@ -89,11 +90,11 @@ def _refuse_unknown_parameters(request: Request) -> None:
 Calling = Annotated[Caller, Depends(_caller)]
 
 
-async def _reader(caller: Calling) -> Memory:
+async def _reader(caller: Calling) -> AnyMemory:
     return caller.memory
 
 
-async def _writer(caller: Calling) -> Memory:
+async def _writer(caller: Calling) -> AnyMemory:
     return caller.writable()
 
 

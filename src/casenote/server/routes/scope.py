@@ -36,9 +36,9 @@ class Overview:
 
 
 @router.get("/scope")
-def get_scope(caller: Calling) -> Overview:
+def get_scope(caller: Calling, memory: Reader) -> Overview:
     """The caller's scope, its size, and what the caller may do."""
-    memory, stats = caller.memory, caller.memory.stats()
+    stats = memory.stats()
     model = memory.model.name if memory.model else None
     return Overview(
         memory.scope, caller.token is not None, caller.read_only, model, stats.notes, stats.cases, stats.runs
