@@ -1,5 +1,6 @@
 """The embedder protocol, and the one way that casenote calls it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casenote.errors import CasenoteError, EmbedderError
+
+# Combining marks are not word characters, but for the two half-width ones.
+_MARK_RUN = re.compile(r"(?:[^\w\s\0-\x7f]|[\uff9e\uff9f]){30}")
 
 
 class Embedder(Protocol):
@@ -40,6 +44,11 @@ class WordEmbedder(ABC):
 
     def embed(self, texts: list[str]) -> NDArray[np.float32]:
         return np.array([encoding.vector for encoding in self.encode(texts)], np.float32)
+
+
+def break_mark_runs(text: str) -> str:
+    """Normalising sorts each run of combining marks, in quadratic time. Unicode lets runs be cut at 30."""
+    return _MARK_RUN.sub(r"\g<0> ", text)
 
 
 def encode(embedder: Embedder, texts: Sequence[str]) -> list[Encoding]:

@@ -1,7 +1,7 @@
 """Find the embedder that a name stands for. Nothing is loaded until it is first used."""
 
 import os
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from casenote.embedding.base import Embedder
@@ -10,6 +10,7 @@ from casenote.limits import check_name
 from casenote.settings import Settings
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "multilingual"
 _DEFAULT_ALIASES = {"default", "all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"}
 
 EmbedderChoice = str | os.PathLike[str] | Embedder
@@ -35,10 +36,20 @@ def load_embedder(choice: EmbedderChoice, settings: Settings | None = None) -> E
         return TransformersEmbedder(name, model)
     if name in _DEFAULT_ALIASES:
         return _onnx(DEFAULT_EMBEDDER)
+    if name == MULTILINGUAL and isinstance(choice, str):
+        return _multilingual()
     folder = Path(name).expanduser()
     # A folder that is missing must not be looked for on the hub.
     is_folder = isinstance(choice, os.PathLike) or name.startswith((".", "~")) or folder.is_dir()
     return _onnx(str(folder.resolve()) if is_folder else name)
+
+
+@cache
+def _multilingual() -> Embedder:
+    from casenote.embedding.bert import BertEmbedder
+
+    model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    return BertEmbedder(MULTILINGUAL, model, dim=384, layers=12, heads=12)
 
 
 @lru_cache(maxsize=4)

@@ -1,4 +1,4 @@
-"""Find an ONNX model's files in a folder, in the Hugging Face cache, or by downloading them once."""
+"""Find a local model's files in a folder, in the Hugging Face cache, or by downloading them once."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from casenote.errors import EmbedderError
 
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 
@@ -20,17 +20,18 @@ class ModelFiles:
     pools_first_token: bool
 
 
-def find_model_files(name: str) -> ModelFiles:
+def find_model_files(name: str, choices: tuple[str, ...] = _ONNX_WEIGHTS) -> ModelFiles:
+    """`choices` are the files that may hold the weights, the preferred one first."""
     if Path(name).is_absolute():
-        files = _in_folder(Path(name))
+        files = _in_folder(Path(name), choices)
         if files is None:
             raise EmbedderError(f"{name} is not a folder with tokenizer.json and model.onnx or onnx/model.onnx")
         return files
-    return _in_cache(name) or _download(name)
+    return _in_cache(name, choices) or _download(name, choices)
 
 
-def _in_folder(folder: Path) -> ModelFiles | None:
-    weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
+def _in_folder(folder: Path, choices: tuple[str, ...]) -> ModelFiles | None:
+    weights = next((folder / file for file in choices if (folder / file).is_file()), None)
     if weights is None or not (folder / _TOKENIZER).is_file():
         return None
     return ModelFiles(weights, folder / _TOKENIZER, _pools_first_token(folder / _POOLING))
@@ -44,7 +45,7 @@ def _pools_first_token(file: Path) -> bool:
         raise EmbedderError(f"cannot read {file}: {error}") from None
 
 
-def _in_cache(name: str) -> ModelFiles | None:
+def _in_cache(name: str, choices: tuple[str, ...]) -> ModelFiles | None:
     """Reads the hub's documented cache layout, since importing its client would double start-up time."""
     caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     home = os.environ.get("HF_HOME") or Path(caches, "huggingface")
@@ -54,10 +55,10 @@ def _in_cache(name: str) -> ModelFiles | None:
         revision = (repository / "refs" / "main").read_text().strip()
     except OSError:
         return None
-    return _in_folder(repository / "snapshots" / revision)
+    return _in_folder(repository / "snapshots" / revision, choices)
 
 
-def _download(name: str) -> ModelFiles:
+def _download(name: str, choices: tuple[str, ...]) -> ModelFiles:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
@@ -76,14 +77,14 @@ def _download(name: str) -> ModelFiles:
         folder = Path(hf_hub_download(name, _TOKENIZER)).parent
         if not name.startswith("Xenova/"):  # These conversions carry no pooling settings.
             fetch(_POOLING)
-        any(fetch(file) for file in _WEIGHTS)  # Last, since a cached model with weights counts as whole.
+        any(fetch(file) for file in choices)  # Last, since a cached model with weights counts as whole.
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise EmbedderError(
             f"cannot download the embedding model {name!r} ({cause}); check the "
             "name and the network, or name a folder that holds the model with --embedder"
         ) from error
-    files = _in_folder(folder)
+    files = _in_folder(folder, choices)
     if files is None:
         raise EmbedderError(f"{name!r} has no ONNX weights; try the embedder 'sentence-transformers:{name}'")
     return files

@@ -9,9 +9,9 @@ import numpy as np
 
 from casenote.embedding.base import Encoding, WordEmbedder
 from casenote.embedding.model_files import find_model_files
+from casenote.embedding.tokens import Tokens
 from casenote.errors import EmbedderError
 
-_MAX_TOKENS = 512
 _THREADS_FROM = 16  # texts
 
 
@@ -51,24 +51,12 @@ class OnnxEmbedder(WordEmbedder):
 
 class _Model:
     def __init__(self, name: str) -> None:
-        from tokenizers import Tokenizer
-
         self._name = name
         self._files = find_model_files(name)
         self._sessions: dict[int, Any] = {}
         self._inputs: list[str] = []
         self._lock = threading.Lock()
-        try:
-            tokenizer: Any = Tokenizer.from_file(str(self._files.tokenizer))
-        except Exception as error:  # The library raises a bare Exception.
-            raise EmbedderError(f"cannot read {self._files.tokenizer}: {error}") from error
-        if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
-            tokenizer.padding = tokenizer.truncation = None
-            tokenizer = tokenizer.compile()
-        else:
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
-        self._tokenizer = tokenizer
+        self._tokens = Tokens(self._files)
 
     def session(self, threads: int) -> Any:
         with self._lock:
@@ -90,35 +78,14 @@ class _Model:
             return self._sessions[threads]
 
     def encode(self, text: str, session: Any) -> Encoding:
-        ids = self._tokenizer.encode(text).ids
-        if len(ids) > _MAX_TOKENS:
-            ids = [*ids[: _MAX_TOKENS - 1], ids[-1]]
+        ids = self._tokens.ids(text)
         row = np.array([ids], np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
         try:
             states = session.run(None, {name: feed[name] for name in self._inputs})[0][0]
         except Exception as error:
             raise EmbedderError(f"the embedder {self._name!r} failed: {error}") from error
-        if states.ndim == 1:
-            return Encoding(states / np.linalg.norm(states))
-        vector = states[0] if self._files.pools_first_token else states.sum(axis=0)
-        words, starts = _words([self._tokenizer.id_to_token(token) for token in ids[1:-1]])
-        word_vectors = np.add.reduceat(states[1:-1], starts) if words else None
-        return Encoding(vector / np.linalg.norm(vector), words, word_vectors)
-
-
-def _words(pieces: list[str]) -> tuple[list[str], list[int]]:
-    """Join word pieces, and say where each word starts. WordPiece marks continuations; others mark starts."""
-    marks_starts = bool(pieces) and pieces[0].startswith(("▁", "Ġ"))
-    words: list[str] = []
-    starts = []
-    for position, piece in enumerate(pieces):
-        if words and (piece[0].isalnum() and piece[0] != "Ġ" if marks_starts else piece.startswith("##")):
-            words[-1] += piece.removeprefix("##")
-        else:
-            words.append(piece.lstrip("▁Ġ"))
-            starts.append(position)
-    return words, starts
+        return self._tokens.encoding(ids, states)
 
 
 def _cores() -> int:

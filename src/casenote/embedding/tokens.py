@@ -1,0 +1,67 @@
+"""The two ends of a local model: text to token ids, and its token states to an encoding."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casenote.embedding.base import Encoding, break_mark_runs
+from casenote.embedding.model_files import ModelFiles
+from casenote.errors import EmbedderError
+
+_MAX_TOKENS = 512
+_MAX_CHARS = 16 * _MAX_TOKENS
+
+
+class Tokens:
+    def __init__(self, files: ModelFiles) -> None:
+        from tokenizers import Tokenizer
+
+        self._pools_first_token = files.pools_first_token
+        try:
+            tokenizer: Any = Tokenizer.from_file(str(files.tokenizer))
+        except Exception as error:  # The library raises a bare Exception.
+            raise EmbedderError(f"cannot read {files.tokenizer}: {error}") from error
+        if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
+            tokenizer.padding = tokenizer.truncation = None
+            tokenizer = tokenizer.compile()
+        else:
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+        self._tokenizer = tokenizer
+
+    def ids(self, text: str) -> list[int]:
+        text = text[:_MAX_CHARS]
+        if not text.isascii():  # To a WordPiece model, full-width letters are unknown words.
+            text = unicodedata.normalize("NFKC", break_mark_runs(text))
+        ids: list[int] = self._tokenizer.encode(text).ids
+        return ids if len(ids) <= _MAX_TOKENS else [*ids[: _MAX_TOKENS - 1], ids[-1]]
+
+    def encoding(self, ids: list[int], states: NDArray[np.float32]) -> Encoding:
+        if states.ndim == 1:
+            return Encoding(states / np.linalg.norm(states))
+        vector = states[0] if self._pools_first_token else states.sum(axis=0)
+        words, starts = _words([self._tokenizer.id_to_token(token) for token in ids[1:-1]])
+        word_vectors = np.add.reduceat(states[1:-1], starts) if words else None
+        return Encoding(vector / np.linalg.norm(vector), words, word_vectors)
+
+
+def _words(pieces: list[str]) -> tuple[list[str], list[int]]:
+    """Join word pieces, and say where each word starts. WordPiece marks continuations; others mark starts."""
+    marks_starts = bool(pieces) and pieces[0].startswith(("▁", "Ġ"))
+    words: list[str] = []
+    starts = []
+    for position, piece in enumerate(pieces):
+        if words and (_continues(words[-1], piece[0]) if marks_starts else piece.startswith("##")):
+            words[-1] += piece.removeprefix("##")
+        else:
+            words.append(piece.lstrip("▁Ġ"))
+            starts.append(position)
+    return words, starts
+
+
+def _continues(word: str, letter: str) -> bool:
+    # In a script without spaces, each piece is the nearest thing to a word.
+    unspaced = "\u0e00" <= letter <= "\u0eff" or "\u3040" <= letter <= "\u9fff"
+    return unicodedata.category(letter)[0] in "LMN" and letter != "Ġ" and not (word and unspaced)
