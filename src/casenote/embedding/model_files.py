@@ -11,6 +11,11 @@ from casenote.errors import EmbedderError
 _ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
+# A hub branch can move, and stored vectors would then meet another model's.
+_PINNED = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ def _in_cache(name: str, choices: tuple[str, ...]) -> ModelFiles | None:
     cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
     repository = cache / f"models--{name.replace('/', '--')}"
     try:
-        revision = (repository / "refs" / "main").read_text().strip()
+        revision = _PINNED.get(name) or (repository / "refs" / "main").read_text().strip()
     except OSError:
         return None
     return _in_folder(repository / "snapshots" / revision, choices)
@@ -65,19 +70,27 @@ def _download(name: str, choices: tuple[str, ...]) -> ModelFiles:
 
     def fetch(file: str) -> bool:
         try:
-            hf_hub_download(name, file)
+            hf_hub_download(name, file, revision=folder.name)  # All from one commit.
         except LocalEntryNotFoundError:
             raise
         except EntryNotFoundError:
             return False
         return True
 
+    def fetch_weights(file: str) -> bool:
+        """A large model's weights lie beside its graph. They come first, since a cached graph counts as whole."""
+        if file.endswith(".onnx") and name not in _PINNED and not fetch(f"{file}.data"):
+            part = 0
+            while fetch(f"{file}_data_{part}" if part else f"{file}_data"):
+                part += 1
+        return fetch(file)
+
     print(f"Downloading the embedding model {name}, once.", file=sys.stderr)
     try:
-        folder = Path(hf_hub_download(name, _TOKENIZER)).parent
+        folder = Path(hf_hub_download(name, _TOKENIZER, revision=_PINNED.get(name))).parent
         if not name.startswith("Xenova/"):  # These conversions carry no pooling settings.
             fetch(_POOLING)
-        any(fetch(file) for file in choices)  # Last, since a cached model with weights counts as whole.
+        any(map(fetch_weights, choices))
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise EmbedderError(
