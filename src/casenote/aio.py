@@ -70,6 +70,7 @@ class AsyncMemory:
     close = _awaited(Memory.close)
     add = _awaited(Memory.add)
     add_many = _awaited(Memory.add_many)
+    add_messages = _awaited(Memory.add_messages)
     search = _awaited(Memory.search)
     list = _awaited(Memory.list)
     count = _awaited(Memory.count)

@@ -17,6 +17,7 @@ MAX_METADATA_CHARS = 100_000
 MAX_ITEM_CHARS = 16_000_000
 MAX_NESTING = 32
 MAX_K = 1_000
+_MAX_INT_BITS = (10**4_000).bit_length()  # Python will not write out a much longer one.
 MAX_LISTED = 2**62
 
 
@@ -65,7 +66,7 @@ def check_names(value: object, field: str) -> tuple[str, ...]:
 
 def check_count(value: object, field: str, *, least: int = 1, most: int = MAX_K) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise InputError(f"{field} must be a whole number from {least} to {most:,}, not {value!r:.40}")
+        raise InputError(f"{field} must be a whole number from {least} to {most:,}, not {_shown(value)}")
     return value
 
 
@@ -84,7 +85,7 @@ def check_query(value: object) -> str:
 
 def check_share(value: object, field: str) -> float:
     if not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise InputError(f"{field} must be a number from 0 to 1, not {value!r:.40}")
+        raise InputError(f"{field} must be a number from 0 to 1, not {_shown(value)}")
     return float(value)
 
 
@@ -122,8 +123,14 @@ def _check_json(value: object, field: str, depth: int) -> None:
             _check_json(item, field, depth + 1)
     elif isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{field} holds {value}, which JSON cannot store")
+    elif isinstance(value, int) and value.bit_length() > _MAX_INT_BITS:
+        raise InputError(f"{field} holds a number of over 4,000 digits; store it as text")
     elif not isinstance(value, str | int | float | None):
         raise InputError(f"{field} holds a {type(value).__name__}, which JSON cannot store")
+
+
+def _shown(value: object) -> str:
+    return "one so long" if isinstance(value, int) and value.bit_length() > _MAX_INT_BITS else f"{value!r:.40}"
 
 
 def _check_unicode(value: str, field: str) -> None:

@@ -20,6 +20,7 @@ from casenote.limits import check_count, check_query
 from casenote.llm import Model
 from casenote.notes import api as notes_api
 from casenote.notes import items
+from casenote.notes.conversations.storing import add_messages
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Recall
 from casenote.records.impact import Impact
@@ -93,6 +94,8 @@ class Memory:
         source: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         expires: Time | None = None,
+        role: str | None = None,
+        pinned: bool | None = None,
     ) -> Note:
         """Store a note, and return once it is durable and searchable. Adding it again returns the stored note.
 
@@ -108,17 +111,45 @@ class Memory:
             source: Where it came from.
             metadata: A JSON object, which `where` filters by.
             expires: When it stops being served.
+            role: "user", "assistant", "tool", "system" or "participant". An author of that name implies it.
+            pinned: Put it in every recall's prompt.
         """
         fields = {
             "text": text, "id": id, "author": author, "time": time, "thread": thread, "tags": tags,
             "keywords": keywords, "context": context, "category": category, "source": source,
-            "metadata": metadata, "expires": expires,
+            "metadata": metadata, "expires": expires, "role": role, "pinned": pinned,
         }  # fmt: skip
         return notes_api.add(self._context, fields)
 
     def add_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:
         """Add texts, or mappings of `add`'s arguments. If one is bad, none is stored."""
         return notes_api.add_many(self._context, items)
+
+    def add_messages(
+        self,
+        messages: Any,
+        *,
+        thread: str | None = None,
+        time: Time | None = None,
+        tags: Iterable[str] | None = None,
+        source: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> builtins.list[Note]:
+        """Store what is new in a conversation, one note to a message, and return those notes.
+
+        Send the whole history, a window of it, or only the new turn. System prompts, bare acknowledgements and
+        recalled `<memory>` blocks are left out. The other arguments are as for `add`, and go on every note.
+
+        Args:
+            messages: OpenAI Chat or Responses items, or Anthropic or LangChain messages, as dicts or objects.
+            thread: The conversation's name.
+            time: For messages that have no time of their own.
+
+        Raises:
+            InputError: A message cannot be read. None is then stored.
+        """
+        shared = {"thread": thread, "time": time, "tags": tags, "source": source, "metadata": metadata}
+        return add_messages(self._context, messages, shared)
 
     def search(
         self,

@@ -53,11 +53,16 @@ def _filter_options(command: Command) -> Command:
 @click.command()
 @click.argument("text")
 @click.option("--id", help="Your own id; adding under it again updates the note.")
+@click.option("--messages", is_flag=True, help="TEXT is a JSON list of chat messages; store the new ones.")
 @_field_options
 @json_option
 @store_options
-def add(text: str, as_json: bool, **fields: Any) -> None:
+def add(text: str, messages: bool, as_json: bool, **fields: Any) -> None:
     """Store a note and print its id. TEXT may be - for standard input."""
+    if messages:
+        added = _add_messages(_text(text), {name: value for name, value in fields.items() if value not in (None, ())})
+        report(added, as_json, [note.id for note in added])
+        return
     note = open_memory().add(_text(text), **fields)
     report(note, as_json, note.id)
 
@@ -166,6 +171,16 @@ def undo(revision_id: str, as_json: bool) -> None:
     report(revision, as_json, _revision_lines(revision))
 
 
+def _add_messages(text: str, shared: dict[str, Any]) -> list[Note]:
+    if unfit := [name for name in shared if name not in ("thread", "time", "tags", "source", "metadata")]:
+        raise InputError(f"with --messages, {unfit[0]} cannot be set")
+    try:
+        messages = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'messages must be JSON, like [{{"role": "user", "content": "Hi"}}] ({error})') from None
+    return open_memory().add_messages(messages, **shared)
+
+
 def hit_lines(hits: Sequence[Hit]) -> Iterator[str]:
     for hit in hits:
         yield f"{hit.score:5.2f}  {_byline(hit.note)}{'  [outdated]' * hit.outdated}"
@@ -174,7 +189,7 @@ def hit_lines(hits: Sequence[Hit]) -> Iterator[str]:
 
 
 def _byline(note: Note) -> str:
-    return "  ".join(filter(None, [note.id, f"{note.time:%Y-%m-%d}", note.author]))
+    return "  ".join(filter(None, [note.id, f"{note.time:%Y-%m-%d}", note.author or note.role]))
 
 
 def _revision_lines(revision: Revision) -> Iterator[str]:

@@ -32,7 +32,7 @@ def export_rows(transaction: Transaction, row_type: str) -> Iterator[dict[str, A
 def check_row(row_type: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The row as its table takes it."""
     columns = scoped_tables()[tables_by_type()[row_type]]
-    row = {"prefix": None, **fields} if row_type == "token" else dict(fields)  # Format 6 had no service tokens.
+    row = {**tables.declared()[tables_by_type()[row_type]].defaults, **fields}
     for name, value in fields.items():
         if name not in columns:
             raise InputError(f"a {row_type} has no field {name!r}")

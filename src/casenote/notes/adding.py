@@ -1,13 +1,13 @@
 """Check what a caller gives for a note, and add it without making a duplicate."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 from casenote.context import Context
 from casenote.errors import CasenoteError, InputError
 from casenote.limits import check_name
-from casenote.notes.editing import commit, content_label, prepare, reindexed
+from casenote.notes.editing import Editor, Prepared, commit, content_label, prepare, reindexed
 from casenote.records.notes import Note, NoteFields, check_fields
 from casenote.store import labels, notes
 from casenote.store.database import Transaction
@@ -32,7 +32,7 @@ class Draft:
 
     def over(self, stored: NoteFields) -> NoteFields:
         """What a stored note becomes when this is added again."""
-        return replace(stored, retired=False, **{name: getattr(self.fields, name) for name in self.given})
+        return stored.with_values({"retired": False, **{name: getattr(self.fields, name) for name in self.given}})
 
 
 def make_draft(item: object) -> Draft:
@@ -44,7 +44,7 @@ def make_draft(item: object) -> Draft:
     if "text" not in fields:
         raise InputError("a note needs text")
     note_id = fields.pop("id", None)
-    given = {name: value for name, value in check_fields(fields).items() if value}
+    given = {name: value for name, value in check_fields(fields).items() if value or fields[name] is False}
     return Draft(None if note_id is None else check_name(note_id, "id"), NoteFields(**given), frozenset(given))
 
 
@@ -53,7 +53,9 @@ def add_notes(context: Context, drafts: Sequence[Draft], progress: Callable[[int
     added: list[Note] = []
     for batch in batches(drafts, lambda draft: len(draft.fields.text)):
         try:
-            added += _add_batch(context, batch)
+            with commit(prepare_drafts(context, batch)) as editor:
+                stored = store_drafts(editor, batch)
+            added += stored
         except CasenoteError as error:
             if added:
                 error.args = (f"{error}; the first {len(added):,} of {len(drafts):,} notes are stored",)
@@ -75,28 +77,31 @@ def batches(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
     return groups
 
 
-def _add_batch(context: Context, drafts: list[Draft]) -> list[Note]:
-    contents = [0 if draft.id else content_label(draft.fields, timed="time" in draft.given) for draft in drafts]
+def prepare_drafts(context: Context, drafts: Sequence[Draft]) -> Prepared:
     with context.read() as transaction:
-        _, new, repeated = _match(transaction, drafts, contents)
+        _, new, repeated = _match(transaction, drafts)
     latest = {note.id: note.fields for note, _ in repeated}
     changes = []
     for note, draft in repeated:
         changes.append((latest[note.id], draft.over(latest[note.id])))
         latest[note.id] = changes[-1][1]
-    with commit(prepare(context, [*(note.fields for note in new), *reindexed(changes)])) as editor:
-        added, new, repeated = _match(editor.transaction, drafts, contents)
-        editor.insert(new)
-        for note, draft in repeated:
-            editor.revise(note, draft.over(note.fields), Origin(reason="added again"))
-        editor.flush()
-        return notes.records(editor.transaction, added)
+    return prepare(context, [*(note.fields for note in new), *reindexed(changes)])
+
+
+def store_drafts(editor: Editor, drafts: Sequence[Draft]) -> list[Note]:
+    added, new, repeated = _match(editor.transaction, drafts)
+    editor.insert(new)
+    for note, draft in repeated:
+        editor.revise(note, draft.over(note.fields), Origin(reason="added again"))
+    editor.flush()
+    return notes.records(editor.transaction, added)
 
 
 def _match(
-    transaction: Transaction, drafts: list[Draft], contents: list[int]
+    transaction: Transaction, drafts: Sequence[Draft]
 ) -> tuple[list[StoredNote], list[StoredNote], list[tuple[StoredNote, Draft]]]:
     """Each draft's note; those of the notes that are new; and the drafts that repeat a note, with that note."""
+    contents = [0 if draft.id else content_label(draft.fields, timed="time" in draft.given) for draft in drafts]
     by_id = notes.by_id(transaction, [draft.id for draft in drafts if draft.id])
     same = _same_content(transaction, {label: draft for label, draft in zip(contents, drafts, strict=True) if label})
     by_content = {label: by_id.setdefault(note.id, note) for label, note in same.items()}

@@ -14,7 +14,7 @@ import numpy as np
 from casenote.context import Context
 from casenote.errors import InputError
 from casenote.notes import linking
-from casenote.records.notes import KINDS, OWN_FIELDS, Description, Link, NoteFields, check_fields
+from casenote.records.notes import KINDS, Description, Link, NoteFields, check_fields
 from casenote.search.indexing import Document, build_passages
 from casenote.search.names import Names, find_names
 from casenote.store import labels, links, notes, passages, queue, revisions, tidying
@@ -25,6 +25,10 @@ from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS, Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import digest
+
+_IDENTIFYING = (
+    "text", "author", "time", "thread", "keywords", "context", "tags", "category", "source", "metadata", "expires",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,13 +217,14 @@ class Editor:
 
 
 def content_label(fields: NoteFields, *, timed: bool = True) -> int:
-    """Equal for notes that say the same thing, with the same fields."""
+    """Equal for notes that say the same thing, with the same fields. Stored labels fix how it is worked out."""
     values = fields.to_json() | ({} if timed else {"time": None})
-    return digest("content", [values.get(name) for name in OWN_FIELDS])
+    role = [values["role"]] if "role" in values else []
+    return digest("content", [*map(values.get, _IDENTIFYING), *role])
 
 
 def _field_labels(fields: NoteFields) -> list[int]:
-    singles = {"author": fields.author, "thread": fields.thread, "category": fields.category, "source": fields.source}
+    singles = {name: getattr(fields, name) for name in ("author", "thread", "category", "source", "role", "pinned")}
     return [
         content_label(fields),
         content_label(fields, timed=False),
@@ -247,6 +252,7 @@ def _document(fields: NoteFields) -> Document:
         time=fields.time,
         author=fields.author,
         thread=fields.thread,
+        role=fields.role,
         description=" ".join(filter(None, described)),
         labels=" ".join(filter(None, [*fields.tags, *fields.derived.tags, fields.category])),
     )

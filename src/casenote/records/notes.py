@@ -12,6 +12,7 @@ from casenote.limits import MAX_CONTEXT_CHARS, check_json_object, check_names, c
 from casenote.times import now, parse_time
 
 SUPERSEDES = "supersedes"
+ROLES = ("user", "assistant", "tool", "system", "participant")
 AUTOMATIC_KINDS = ["name", "similar"]  # of links
 
 
@@ -55,6 +56,23 @@ def _check_time(value: object, name: str) -> datetime | None:
     return None if value is None else parse_time(value, name)
 
 
+def check_role(value: object, name: str = "role") -> str | None:
+    role = check_optional(value, name)
+    if role is not None and role.lower() not in ROLES:
+        raise InputError(f"{name} must be one of {', '.join(ROLES)}, not {role!r:.40}")
+    return role and role.lower()
+
+
+def _check_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | None):
+        raise InputError(f"{name} must be true or false, not {value!r:.40}")
+    return bool(value)
+
+
+def _role_of(author: str | None) -> str | None:
+    return role if author and (role := author.lower()) in ROLES else None
+
+
 def _check_description(value: object, name: str) -> Description:
     parts = check_json_object(value, name)
     return Description(**check_fields({part: parts.get(part) for part in ("keywords", "context", "tags")}))
@@ -66,7 +84,8 @@ SENTENCE = Kind(partial(check_optional, limit=MAX_CONTEXT_CHARS))
 TIME = Kind(_check_time, datetime.isoformat, datetime.fromisoformat)
 NAMES = Kind(check_names, list, tuple, blank=[])
 OBJECT = Kind(check_json_object, blank={})
-FLAG = Kind(lambda value, name: value is True, blank=False)
+ROLE = Kind(check_role)
+FLAG = Kind(_check_flag, blank=False)
 _DESCRIPTION = Kind(
     _check_description,
     lambda derived: _dump(derived, ("keywords", "context", "tags")),
@@ -94,16 +113,25 @@ class NoteFields:
     source: str | None = field(default=None, metadata=_declare(SENTENCE, "A file or URL that it came from"))
     metadata: dict[str, Any] = field(default_factory=dict, metadata=_declare(OBJECT, "A JSON object to filter by"))
     expires: datetime | None = field(default=None, metadata=_declare(TIME, "When it stops being true"))
+    role: str | None = field(default=None, metadata=_declare(ROLE, f"Who is speaking: {', '.join(ROLES)}"))
+    pinned: bool = field(default=False, metadata=_declare(FLAG, "Put it in every recall's prompt"))
     derived: Description = field(default=Description(), metadata=_declare(_DESCRIPTION))
     retired: bool = field(default=False, metadata=_declare(FLAG))
+
+    def __post_init__(self) -> None:
+        if self.role is None:
+            object.__setattr__(self, "role", _role_of(self.author))
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         return cls(**_load(values))
 
     def to_json(self) -> dict[str, Any]:
-        """As it is stored, and as revisions spell it. Empty fields are absent."""
-        return _dump(self, KINDS)
+        """As it is stored. Empty fields are absent, and so is a role that the author implies."""
+        values = _dump(self, KINDS)
+        if self.role == _role_of(self.author):
+            values.pop("role", None)
+        return values
 
     def with_json(self, values: Mapping[str, Any]) -> Self:
         """With these stored values in place of its own. None clears a field."""
@@ -111,7 +139,8 @@ class NoteFields:
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """With these results of `check_fields` in place of its own."""
-        return replace(self, **values)
+        role = None if self.role == _role_of(self.author) else self.role
+        return replace(self, **{"role": role, **values})
 
 
 KINDS: dict[str, Kind] = {one.name: one.metadata["kind"] for one in dataclasses.fields(NoteFields)}
@@ -160,6 +189,8 @@ class Note:
     retrieval_count: int
     last_accessed: datetime | None
     created: datetime
+    role: str | None = None
+    pinned: bool = False
 
     def __hash__(self) -> int:
         return hash((self.id, self.text))

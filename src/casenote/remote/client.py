@@ -100,6 +100,7 @@ class Client:
 
     add = _remote(Memory.add, Does.SET)
     add_many = _remote(Memory.add_many, Does.SET)
+    add_messages = _remote(Memory.add_messages, Does.SET)
     search = _remote(Memory.search, Does.READ)
     list = _remote(Memory.list, Does.READ)
     count = _remote(Memory.count, Does.READ)

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from casenote import errors
 from casenote.errors import CasenoteError, InputError
+from casenote.notes.conversations.messages import as_dicts
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
 from casenote.records.runs import Run
@@ -33,6 +34,8 @@ _LOADERS: dict[str, Callable[[Any], object]] = {
 
 
 def dump_arguments(arguments: Mapping[str, object]) -> bytes:
+    if "messages" in arguments:
+        arguments = {**arguments, "messages": as_dicts(arguments["messages"])}
     try:
         return json.dumps({name: _tagged(value, name) for name, value in arguments.items()}).encode()
     except InputError:

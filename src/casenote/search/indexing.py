@@ -32,6 +32,7 @@ class Document:
     thread: str | None = None
     description: str = ""
     labels: str = ""
+    role: str | None = None
 
 
 def build_passages(context: Context, documents: Sequence[Document]) -> list[list[Passage]]:

@@ -13,6 +13,7 @@ Time = Annotated[str, Field(max_length=MAX_NAME_CHARS, examples=["2026-05-03T09:
 
 _TYPES: dict[notes.Kind, Any] = {
     notes.NAME: Name,
+    notes.ROLE: Name,
     notes.SENTENCE: str,
     notes.TIME: Time,
     notes.NAMES: Names,

@@ -18,7 +18,7 @@ _MAX_UNATTENDED_FAILURES = 5
 _UNFINISHED = "state IN ('waiting', 'running', 'failed')"
 _UNQUEUED = (
     "FROM notes WHERE scope = ? AND retired = 0 AND NOT EXISTS "
-    "(SELECT 1 FROM enrichments WHERE enrichments.scope = notes.scope AND note_id = notes.id AND ? = 'enrich')"
+    "(SELECT 1 FROM enrichments WHERE enrichments.scope = notes.scope AND note_id = notes.id AND kind = ?)"
 )
 _HELD = "scope = ? AND state = 'running' AND worker IN ?"
 # An item is as far along as the least advanced work on it.
@@ -54,18 +54,19 @@ def put(transaction: Transaction, kind: str, positions: Mapping[str, int], state
     """Queue one kind of work on items, by id. A claim on it is void from now on."""
     moment = clock()
     transaction.run_many(
-        "INSERT INTO enrichments (scope, note_id, state, place, changed) VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT (scope, note_id) DO UPDATE SET state = excluded.state, place = excluded.place, "
+        "INSERT INTO enrichments (scope, note_id, kind, state, place, changed) VALUES (?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (scope, note_id, kind) DO UPDATE SET state = excluded.state, place = excluded.place, "
         "changed = excluded.changed, worker = NULL, failures = 0, error = NULL, error_sources = NULL",
-        ((transaction.scope, item_id, state, position, moment) for item_id, position in positions.items()),
+        ((transaction.scope, item_id, kind, state, position, moment) for item_id, position in positions.items()),
     )
 
 
 def put_unqueued(transaction: Transaction, kind: str) -> None:
     """Queue this kind of work on every searchable note that has never had it."""
     transaction.run(
-        "INSERT INTO enrichments (scope, note_id, state, place, changed) "
-        f"SELECT scope, id, 'waiting', seq, ? {_UNQUEUED}",
+        "INSERT INTO enrichments (scope, note_id, kind, state, place, changed) "
+        f"SELECT scope, id, ?, 'waiting', seq, ? {_UNQUEUED}",
+        kind,
         clock(),
         transaction.scope,
         kind,
@@ -73,7 +74,7 @@ def put_unqueued(transaction: Transaction, kind: str) -> None:
 
 
 def has(transaction: Transaction, kind: str, item_id: str) -> bool:
-    sql = "SELECT 1 FROM enrichments WHERE scope = ? AND note_id = ? AND ? = 'enrich'"
+    sql = "SELECT 1 FROM enrichments WHERE scope = ? AND note_id = ? AND kind = ?"
     return bool(transaction.value(sql, transaction.scope, item_id, kind))
 
 
@@ -82,13 +83,12 @@ def remove(transaction: Transaction, item_id: str) -> None:
     scope = transaction.scope
     sql = "DELETE FROM enrichments WHERE scope = ? AND note_id = ? RETURNING error"
     transaction.erase(*transaction.column(sql, scope, item_id))
-    sql = "SELECT note_id, 'enrich', error, error_sources FROM enrichments WHERE scope = ? AND state = 'failed'"
+    sql = "SELECT note_id, kind, error, error_sources FROM enrichments WHERE scope = ? AND state = 'failed'"
     for failed_id, kind, error, sources in transaction.rows(sql, scope):
         if to_json(item_id) in (sources or ""):
             transaction.erase(error)
             transaction.run(
-                "UPDATE enrichments SET error = ?, error_sources = NULL "
-                "WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
+                "UPDATE enrichments SET error = ?, error_sources = NULL WHERE scope = ? AND note_id = ? AND kind = ?",
                 WITHHELD_ERROR,
                 scope,
                 failed_id,
@@ -110,8 +110,8 @@ def next_due(transaction: Transaction, wanted: Wanted, *, lock: bool = False) ->
     one_item, item_ids = ("note_id = ? AND ", [wanted.only_id]) if wanted.only_id else ("", [])
 
     def select(kinds: list[str], most: int, condition: object, *arguments: object) -> list[Item]:
-        sql = "SELECT 'enrich', note_id, place FROM enrichments WHERE scope = ? AND 'enrich' IN ? AND "
-        sql += f"{one_item}{condition} LIMIT ?" + transaction.skip_locked * lock
+        sql = f"SELECT kind, note_id, place FROM enrichments WHERE scope = ? AND kind IN ? AND {one_item}{condition}"
+        sql += " LIMIT ?" + transaction.skip_locked * lock
         return [Item(*row) for row in transaction.rows(sql, transaction.scope, kinds, *item_ids, *arguments, most)]
 
     kinds = list(wanted.sizes)
@@ -126,7 +126,7 @@ def claim(transaction: Transaction, worker: str, wanted: Wanted) -> list[Item]:
     items = next_due(transaction, wanted, lock=True)
     transaction.run_many(
         "UPDATE enrichments SET state = 'running', changed = ?, worker = ?, error = NULL, error_sources = NULL "
-        "WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
+        "WHERE scope = ? AND note_id = ? AND kind = ?",
         ((clock(), worker, transaction.scope, item.id, item.kind) for item in items),
     )
     return items
@@ -173,7 +173,7 @@ def fail(transaction: Transaction, worker: str, error: str, sources: Sequence[st
 def spend(transaction: Transaction, kind: str, item_id: str, calls: int, input_tokens: int, output_tokens: int) -> None:
     transaction.run(
         "UPDATE enrichments SET calls = calls + ?, input_tokens = input_tokens + ?, output_tokens = output_tokens + ? "
-        "WHERE scope = ? AND note_id = ? AND ? = 'enrich'",
+        "WHERE scope = ? AND note_id = ? AND kind = ?",
         calls,
         input_tokens,
         output_tokens,

@@ -1,6 +1,6 @@
 """How each table with a scope is exported, imported, erased and checked. A new stored record is declared here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from casenote.store.database import Transaction
 from casenote.store.migrations import scoped_tables
@@ -19,6 +19,7 @@ class Table:
     note_id: str | None = None
     note_seq: str | None = None
     outlives_scope: bool = False
+    defaults: dict[str, object] = field(default_factory=dict)  # for columns that older exports lack
 
 
 _DECLARED = {
@@ -32,11 +33,12 @@ _DECLARED = {
     "passage_words": Table(copied=False),
     "passage_changes": Table(copied=False),
     "passage_packs": Table(copied=False),
+    "enrichments": Table(defaults={"kind": "enrich"}),
     "cases": Table(copied=False),
     "items": Table(note_id="note"),
     "requests": Table(copied=False),
     # A store with no token is served without one, so deleting a scope's data must not revoke them.
-    "tokens": Table(outlives_scope=True),
+    "tokens": Table(outlives_scope=True, defaults={"prefix": None}),
 }
 # More text than this is cleared by rewriting the file, so the rest need not be listed.
 _ENOUGH_TO_ERASE = 5_000

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from casenote.records.notes import SUPERSEDES
 from casenote.store.database import Transaction
+from casenote.store.labels import field_label
 from casenote.store.links import SIMILAR
 from casenote.store.notes import StoredNote
 
@@ -70,7 +71,10 @@ def expiries(transaction: Transaction) -> dict[str, datetime]:
 
 
 def unused_since(transaction: Transaction, micros: int, most: int) -> list[str]:
-    """Searchable notes that were neither added nor served since then."""
-    unused = "created < ? AND coalesce(last_accessed, 0) < ?"
+    """Searchable notes that were neither added nor served since then. A pinned one is always in use."""
+    unpinned = "seq NOT IN (SELECT seq FROM labels WHERE scope = ? AND label = ?)"
+    unused = f"created < ? AND coalesce(last_accessed, 0) < ? AND {unpinned}"
     sql = f"SELECT id FROM notes WHERE {_RETIRABLE} AND {unused} ORDER BY seq LIMIT ?"
-    return transaction.column(sql, transaction.scope, micros, micros, most)
+    return transaction.column(
+        sql, transaction.scope, micros, micros, transaction.scope, field_label("pinned", True), most
+    )

@@ -89,7 +89,8 @@ def _meaning(note: StoredNote) -> Hashable:
     """Equal for notes that may be merged."""
     short = len(note.text) <= _REWORDED_CHARS
     day = note.time.date() if short and depends_on_its_date(note.text) else None
-    return gist(note.text) if short else note.text, day, note.fields.author, note.fields.thread, note.fields.expires
+    fields = note.fields
+    return gist(note.text) if short else note.text, day, fields.author, fields.role, fields.thread, fields.expires
 
 
 def _merge_within(transaction: Transaction, group: list[StoredNote]) -> Proposal | None:
@@ -120,4 +121,5 @@ def _united(keep: NoteFields, other: NoteFields) -> NoteFields | None:
         category=keep.category or other.category,
         source=keep.source or other.source,
         metadata=keep.metadata | other.metadata,
+        pinned=keep.pinned or other.pinned,
     )

@@ -27,6 +27,10 @@ class Saved(BaseModel):
     id: str
 
 
+class SavedMessages(BaseModel):
+    ids: list[str] = Field(description="Of the notes that are new")
+
+
 class Forgotten(BaseModel):
     id: str
 
@@ -36,6 +40,7 @@ class Match(BaseModel):
     text: str
     truncated: bool = Field(description="Only the parts that match are here; get has the whole text")
     author: str | None
+    role: str | None
     time: str
     score: float
     why: str
@@ -60,6 +65,7 @@ def _small(metadata: dict[str, Any]) -> dict[str, Any] | None:
 # For each kind of field, its type here and how a value is cut short.
 _SHOWN: dict[notes.Kind, tuple[Any, Callable[[Any], Any]]] = {
     notes.NAME: (str | None, lambda name: name),
+    notes.ROLE: (str | None, lambda role: role),
     notes.SENTENCE: (str | None, lambda text: text and _cut(text, _FIELD_CHARS)),
     notes.TIME: (str | None, lambda time: time and time.isoformat(timespec="seconds")),
     notes.NAMES: (list[str], lambda names: [_cut(name, _LABEL_CHARS) for name in names[:_MAX_LABELS]]),
@@ -118,6 +124,7 @@ def matches(hits: Sequence[Hit], query: str) -> Matches:
                 text=passages(hit.note.text, query, room),
                 truncated=len(hit.note.text) > room,
                 author=hit.note.author and _cut(hit.note.author, _LABEL_CHARS),
+                role=hit.note.role,
                 time=hit.note.time.isoformat(timespec="seconds"),
                 score=round(hit.score, 3),
                 why=_cut(hit.why, _REASON_CHARS),

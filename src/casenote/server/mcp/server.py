@@ -89,7 +89,7 @@ def _server(caller_of: Callable[[Call], Caller]) -> MCPServer[Any]:
     )
     tools = Tools(caller_of)
     reading = (tools.search, tools.get, tools.recall)
-    adding = (tools.remember, tools.feedback)
+    adding = (tools.remember, tools.add_messages, tools.feedback)
     replacing = (tools.update, tools.forget)
     for tool in (*reading, *adding, *replacing):
         hints = ToolAnnotations(

@@ -55,6 +55,16 @@ class Tools:
             memory.link(note, supersedes, SUPERSEDES)
         return results.Saved(id=note.id)
 
+    def add_messages(
+        self,
+        call: Call,
+        messages: Annotated[list[dict[str, Any]], Field(description="Oldest first, each with a role and a content")],
+        thread: Annotated[str | None, Field(description="A name for the conversation")] = None,
+    ) -> results.SavedMessages:
+        """Store a conversation word for word. Messages that were sent before are passed over."""
+        added = self._caller(call).writable().add_messages(messages, thread=thread)
+        return results.SavedMessages(ids=[note.id for note in added])
+
     def search(
         self,
         call: Call,

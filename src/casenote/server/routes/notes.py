@@ -40,6 +40,15 @@ class NewNotes(Body):
     notes: Annotated[list[NewNote], Field(max_length=MAX_K)]
 
 
+class NewMessages(Body):
+    messages: Annotated[list[dict[str, Any]], Field(examples=[[{"role": "user", "content": "I moved to Lisbon"}]])]
+    thread: Name | None = None
+    time: Time | None = None
+    tags: Names | None = None
+    source: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
 class Search(Body):
     query: Annotated[str, Field(max_length=MAX_QUERY_CHARS, examples=["Where does Alice live?"])]
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 10
@@ -84,6 +93,12 @@ def add_note(note: NewNote, memory: Writer) -> Note:
 def add_notes(batch: NewNotes, memory: Writer) -> Added:
     """Store several notes. If one is bad, none is stored."""
     return Added(memory.add_many([dict(note) for note in batch.notes]))
+
+
+@router.post("/messages", status_code=201)
+def add_messages(chat: NewMessages, memory: Writer) -> Added:
+    """Store what is new in a conversation: OpenAI Chat or Responses items, or Anthropic or LangChain messages."""
+    return Added(memory.add_messages(**dict(chat)))
 
 
 @router.get("/notes")
