@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from casenote.cases.recalling import DEFAULT_BUDGET
-from casenote.cli.common import json_option, open_memory, store_options
-from casenote.cli.output import report, shorten, table
+from casenote.cli.common import json_option, open_memory, store_options, text_or_input
+from casenote.cli.output import report, say, shorten, table
 from casenote.errors import InputError
 from casenote.records.cases import Case
 from casenote.records.impact import Effect, Impact
@@ -26,10 +26,12 @@ _MAX_UNCLEAR = 20
 @json_option
 @store_options
 def recall(task: str, k: int | None, explore: float, budget: int, as_json: bool) -> None:
-    """Print the notes and cases for a task, as a prompt."""
-    result = open_memory().recall(task, k, explore=explore, budget=budget)
-    ending = f"Say how it went with: casenote feedback {result.id} --reward 1 --plan STEP"
-    report(result, as_json, [result.prompt or "No memory for this task.", "", ending])
+    """Print the notes and cases for a task, as a prompt. TASK may be - for standard input."""
+    result = open_memory().recall(text_or_input(task), k, explore=explore, budget=budget)
+    report(result, as_json, result.prompt.splitlines())
+    if not as_json:
+        hint = f"Say how it went with: casenote feedback {result.id} --reward 1 --plan STEP"
+        say(hint if result.prompt else f"No memory for this task. {hint}", err=True)
 
 
 @click.command()

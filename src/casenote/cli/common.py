@@ -1,11 +1,13 @@
 """Options that commands share."""
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from casenote.errors import InputError
+from casenote.limits import MAX_TEXT_CHARS
 from casenote.memory import Memory
 from casenote.settings import Settings
 
@@ -41,6 +43,15 @@ def store_options(command: Command) -> Command:
 def chosen(option: str) -> str | None:
     value: str | None = click.get_current_context().meta.get(f"casenote.{option}")
     return value
+
+
+def text_or_input(argument: str) -> str:
+    """The argument, or for "-" standard input."""
+    if argument != "-":
+        return argument
+    from casenote.files.source import decode_text
+
+    return decode_text(sys.stdin.buffer.read(4 * MAX_TEXT_CHARS + 8), "standard input").rstrip("\n")
 
 
 def settings() -> Settings:
