@@ -163,6 +163,7 @@ class Memory:
         until: Time | None = None,
         where: Mapping[str, Any] | None = None,
         as_of: Time | None = None,
+        role: str | None = None,
     ) -> builtins.list[Hit]:
         """The best `k` notes among those that pass every filter, best first.
 
@@ -174,9 +175,12 @@ class Memory:
             until: Only notes up to this time.
             where: Only notes whose metadata has these values.
             as_of: Only what held at this time.
+            role: Only notes with this role, such as "user".
         """
         check_count(k, "k")
-        return search(self._context, check_query(query), k, Filters(tags, author, thread, since, until, where, as_of))
+        return search(
+            self._context, check_query(query), k, Filters(tags, author, thread, since, until, where, as_of, role)
+        )
 
     def list(
         self, /, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any

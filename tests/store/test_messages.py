@@ -245,6 +245,9 @@ def test_role_and_pinned(chat):
     assert (note.role, note.pinned, chat.update(note.id, author="assistant").role) == ("user", False, "assistant")
     assert chat.add("Tea at five", author="assistant", pinned=True).id == note.id
     assert [chat.get(note.id).pinned, chat.tidy(unused_days=0)] == [True, []]
+    chat.add_messages([user("Tea at six")])
+    assert [hit.note.id for hit in chat.search("tea", role="assistant")] == [note.id]
+    assert said(chat.list(role="user")) == [("user", "Tea at six")]
     assert not chat.update(note.id, pinned=False).pinned
     for bad in ({"role": "boss"}, {"pinned": "no"}, {"metadata": {"a": 10**5000}}):
         with pytest.raises(InputError, match=next(iter(bad))):

@@ -43,6 +43,7 @@ def _filter_options(command: Command) -> Command:
         click.option("--until", help="Only notes up to this time."),
         click.option("--since", help="Only notes from this time on."),
         click.option("--thread", help="Only this thread's notes."),
+        click.option("--role", help="Only notes with this role, such as user."),
         click.option("--author", help="Only this author's notes."),
         click.option("--tag", "tags", multiple=True, help="Only notes with this tag; may be repeated."),
     ):

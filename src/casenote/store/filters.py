@@ -8,7 +8,7 @@ from typing import Any
 
 from casenote.errors import InputError
 from casenote.limits import check_json_object, check_name, check_names
-from casenote.records.notes import SUPERSEDES
+from casenote.records.notes import SUPERSEDES, check_role
 from casenote.store.index import Selection
 from casenote.store.labels import field_label, metadata_label
 from casenote.store.values import to_micros
@@ -36,6 +36,7 @@ class Filters:
     until: Time | None = None
     where: Mapping[str, Any] | None = None
     as_of: Time | None = None
+    role: str | None = None
 
     @classmethod
     def named(cls, filters: Mapping[str, Any]) -> "Filters":
@@ -59,7 +60,7 @@ class Filters:
 
     def _conditions(self, scope: str) -> list[tuple[Any, ...]]:
         wanted = [[field_label("tags", tag)] for tag in check_names(self.tags, "tags")]
-        for name, value in (("author", self.author), ("thread", self.thread)):
+        for name, value in (("author", self.author), ("thread", self.thread), ("role", check_role(self.role))):
             if value is not None:
                 wanted.append([field_label(name, check_name(value, name))])
         for key, value in check_json_object(self.where, "where").items():

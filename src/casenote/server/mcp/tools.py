@@ -77,10 +77,20 @@ class Tools:
         until: Time = None,
         where: Annotated[dict[str, Any] | None, Field(description="Metadata to match")] = None,
         as_of: Annotated[str | None, Field(description="Only what held at this date")] = None,
+        role: Annotated[str | None, Field(description="Only what the user, assistant or a tool said")] = None,
     ) -> results.Matches:
         """Find stored notes, best first, each with the reason why. The last ones may be unrelated."""
         hits = self._caller(call).memory.search(
-            query, k, tags=tags, author=author, thread=thread, since=since, until=until, where=where, as_of=as_of
+            query,
+            k,
+            tags=tags,
+            author=author,
+            thread=thread,
+            since=since,
+            until=until,
+            where=where,
+            as_of=as_of,
+            role=role,
         )
         return results.matches(hits, query)
 

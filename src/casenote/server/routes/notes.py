@@ -59,6 +59,7 @@ class Search(Body):
     until: Time | None = None
     where: dict[str, Any] | None = None
     as_of: Time | None = None
+    role: Name | None = None
 
 
 class NewLink(Body):
@@ -112,6 +113,7 @@ def list_notes(
     until: str | None = None,
     where: Annotated[str | None, Query(description="A JSON object of the metadata to match")] = None,
     as_of: str | None = None,
+    role: str | None = None,
     retired: bool = False,
 ) -> Page[Note]:
     """The notes that pass every filter, the last added first."""
@@ -121,7 +123,7 @@ def list_notes(
         raise InputError('where must be a JSON object, such as {"project": "atlas"}') from None
     filters: dict[str, Any] = {
         "tags": tags, "author": author, "thread": thread, "since": since, "until": until,
-        "where": wanted, "as_of": as_of, "retired": retired,
+        "where": wanted, "as_of": as_of, "role": role, "retired": retired,
     }  # fmt: skip
     return paging.page(memory.list(limit=paging.limit, offset=paging.offset, **filters), memory.count(**filters))
 
