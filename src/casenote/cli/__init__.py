@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from casenote.cli.common import store_options
-from casenote.cli.output import printable
+from casenote.cli.output import LogFormatter, printable
 from casenote.errors import CasenoteError
 
 _MODULES = {
@@ -63,7 +63,9 @@ def casenote() -> None:
 
 
 def main() -> NoReturn:
-    logging.basicConfig(format="casenote: %(message)s")
+    log = logging.StreamHandler()
+    log.setFormatter(LogFormatter())
+    logging.basicConfig(handlers=[log])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

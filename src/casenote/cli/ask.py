@@ -69,7 +69,8 @@ def _show_step(step: Step) -> None:
 
 def _print_run(agent: "Agent", result: Run, keep: bool, as_json: bool) -> None:
     if result.answer and not as_json:
-        say(result.answer)
+        for line in result.answer.splitlines():
+            say(line)
     kept: list[Note] = []
     try:
         if keep and result.status != "failed":

@@ -7,10 +7,9 @@ from typing import Any
 
 import click
 
-from casenote.cli.common import Command, json_option, open_memory, store_options
+from casenote.cli.common import Command, json_option, open_memory, store_options, text_or_input
 from casenote.cli.output import report, say, shorten
 from casenote.errors import InputError
-from casenote.limits import MAX_TEXT_CHARS
 from casenote.records.notes import FLAG, KINDS, NAMES, OBJECT, OWN_FIELDS, TEXT, Hit, Note
 from casenote.records.revisions import Revision
 
@@ -61,10 +60,12 @@ def _filter_options(command: Command) -> Command:
 def add(text: str, messages: bool, as_json: bool, **fields: Any) -> None:
     """Store a note and print its id. TEXT may be - for standard input."""
     if messages:
-        added = _add_messages(_text(text), {name: value for name, value in fields.items() if value not in (None, ())})
+        added = _add_messages(
+            text_or_input(text), {name: value for name, value in fields.items() if value not in (None, ())}
+        )
         report(added, as_json, [note.id for note in added])
         return
-    note = open_memory().add(_text(text), **fields)
+    note = open_memory().add(text_or_input(text), **fields)
     report(note, as_json, note.id)
 
 
@@ -101,7 +102,7 @@ def list_notes(scopes: bool, as_json: bool, **options: Any) -> None:
         report(names, as_json, names)
     else:
         notes = memory.list(**options)
-        report(notes, as_json, (f"{_byline(note)}\n    {shorten(note.text)}" for note in notes))
+        report(notes, as_json, (line for note in notes for line in (_byline(note), f"    {shorten(note.text)}")))
 
 
 @click.command()
@@ -119,7 +120,7 @@ def edit(id: str, new_text: str | None, as_json: bool, **fields: Any) -> None:
     if not changes:
         raise InputError("nothing to change; give the new text, or an option such as --tag")
     if "text" in changes:
-        changes["text"] = _text(changes["text"])
+        changes["text"] = text_or_input(changes["text"])
     if changes.get("expires") == "":
         changes["expires"] = None
     note = open_memory().update(id, **changes)
@@ -204,11 +205,3 @@ def _revision_lines(revision: Revision) -> Iterator[str]:
     for name, change in revision.changes.items():
         before, after = (shorten(json.dumps(value, ensure_ascii=False), 200) for value in change)
         yield f"    {name}: {after}" if change[0] is None else f"    {name}: {before} -> {after}"
-
-
-def _text(argument: str) -> str:
-    if argument != "-":
-        return argument
-    from casenote.files.source import decode_text
-
-    return decode_text(sys.stdin.buffer.read(4 * MAX_TEXT_CHARS + 8), "standard input").rstrip("\n")

@@ -1,34 +1,35 @@
 """Results to stdout and progress to stderr, with stored text shown only as text."""
 
-import json
-import re
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
 
-from casenote.records.plain import to_plain
-
-# Control characters, and the marks that reorder text on screen.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from casenote.records.plain import UNPRINTABLE, json_line, to_plain
 
 
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+def printable(line: str) -> str:
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], line)
 
 
-def say(text: str = "", *, err: bool = False) -> None:
-    click.echo(printable(text), err=err)
+def say(line: str = "", *, err: bool = False) -> None:
+    """Exactly one line, so that no stored text can forge another. Split a text that is meant to take several."""
+    click.echo(printable(line), err=err)
 
 
 def print_json(value: object) -> None:
-    encoded = json.dumps(to_plain(value), ensure_ascii=False)
-    click.echo(_UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", encoded))
+    click.echo(json_line(to_plain(value)))
+
+
+class LogFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return f"casenote: {printable(record.message)}"
 
 
 def report(value: object, as_json: bool, lines: str | Iterable[str]) -> None:
-    """Print `value` as JSON if that was asked for, and otherwise `lines`."""
+    """Print `value` as JSON if that was asked for, and otherwise `lines`, each as one line."""
     if as_json:
         print_json(value)
     else:
@@ -43,7 +44,7 @@ def shorten(text: str, most: int = 300) -> str:
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:
     """Aligned lines. Floats get three decimals."""
-    cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    cells = [[f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 

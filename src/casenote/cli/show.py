@@ -34,7 +34,7 @@ def show(id: str, as_json: bool) -> None:
 
 
 def _case_lines(case: Case) -> Iterator[str]:
-    yield case.task
+    yield from case.task.splitlines()
     yield from (f"  {number}. {step}" for number, step in enumerate(case.plan, 1))
     yield ""
     for name, value in to_plain(case).items():
@@ -43,7 +43,7 @@ def _case_lines(case: Case) -> Iterator[str]:
 
 
 def _note_lines(note: Note) -> Iterator[str]:
-    yield note.text
+    yield from note.text.splitlines()
     yield ""
     fields = to_plain(note)
     derived = fields.pop("derived")

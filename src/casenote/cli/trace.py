@@ -7,19 +7,22 @@ from casenote.records.runs import Run, Step
 
 
 def step_lines(step: Step, *, whole: bool) -> Iterator[str]:
-    def shown(text: str) -> str:
-        return text.replace("\n", "\n      ") if whole else shorten(text, 160)
+    def shown(label: str, text: str, most: int = 160) -> Iterator[str]:
+        first, *rest = (text if whole else shorten(text, most)).splitlines() or [""]
+        yield f"{label} {first}"
+        yield from (f"      {line}" for line in rest)
 
     if step.kind == "plan":
         yield "Plan:"
-        yield from (f"  {number}. {shown(text)}" for number, text in enumerate(step.plan, 1))
+        for number, text in enumerate(step.plan, 1):
+            yield from shown(f"  {number}.", text)
     elif step.kind == "tool":
-        yield f"  Call: {shown(f'{step.tool} {step.arguments}' if step.tool else '')}"
-        yield f"    {'error' if step.is_error else 'gave'}: {shown(step.text)}"
+        yield from shown("  Call:", f"{step.tool} {step.arguments}" if step.tool else "")
+        yield from shown("    error:" if step.is_error else "    gave:", step.text)
     elif step.kind == "problem":
-        yield f"Problem: {shown(step.text) if whole else shorten(step.text, 600)}"
+        yield from shown("Problem:", step.text, 600)
     else:
-        yield f"{'  ' * (step.kind == 'result')}{step.kind.capitalize()}: {shown(step.text)}"
+        yield from shown(f"{'  ' * (step.kind == 'result')}{step.kind.capitalize()}:", step.text)
 
 
 def usage_line(run: Run) -> str:
@@ -31,7 +34,7 @@ def usage_line(run: Run) -> str:
 
 
 def run_lines(run: Run) -> Iterator[str]:
-    yield run.task
+    yield from run.task.splitlines()
     yield ""
     if run.erased:
         yield "The text of this trace was erased when a memory that it was shown was deleted."

@@ -1,6 +1,5 @@
 """What `Memory` does with files: import them whole, and write exports."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -15,6 +14,7 @@ from casenote.files.importing import write_load
 from casenote.files.memento_rows import memento_rows
 from casenote.files.reading import read_rows, read_upload
 from casenote.records.imports import ImportReport
+from casenote.records.plain import json_line
 from casenote.records.rows import Row
 from casenote.store import notes
 from casenote.store.database import WHOLE_STORE
@@ -77,7 +77,7 @@ def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, for
         rows = memento_rows(context, format)
     if isinstance(target, str | os.PathLike) and str(Path(target).expanduser().resolve()) == context.database.name:
         raise InputError(f"{context.database.name} is the store itself; export to another file")
-    return write_export((json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in rows), target)
+    return write_export((json_line(row) + "\n" for row in rows), target)
 
 
 def check_export(format: str, *, all_scopes: bool) -> None:
@@ -112,10 +112,6 @@ def _notes_in(context: Context, scopes: Iterable[str]) -> int:
         with context.scoped(scope).read() as transaction:
             total += sum(notes.count(transaction, Filters().selection(scope, retired=r)) for r in (False, True))
     return total
-
-
-# JSON allows these line breaks unescaped, but many readers split lines at them.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _write_lines(lines: Iterable[str], file: TextIO) -> int:

@@ -79,7 +79,8 @@ def _enrich_lines(chat: TurnsResult, facts: FactsResult) -> Iterator[str]:
         (name.replace("_", " "), getattr(chat.cost, name), getattr(facts.cost, name)) for name in Cost.__match_args__
     ]
     yield from table([("", chat.conversation, "facts"), *costs])
-    yield f"\nTurns: {chat.links} links, {chat.neighbour_updates} neighbour updates, {len(chat.superseded)} superseded"
+    yield ""
+    yield f"Turns: {chat.links} links, {chat.neighbour_updates} neighbour updates, {len(chat.superseded)} superseded"
     yield from _pair_lines(chat.superseded)
     for depth, before in chat.recall_before.items():
         yield f"Recall@{depth} on {chat.questions} questions: {before:.3f} before, {chat.recall_after[depth]:.3f} after"
