@@ -164,6 +164,8 @@ class Memory:
         where: Mapping[str, Any] | None = None,
         as_of: Time | None = None,
         role: str | None = None,
+        min_relevance: float | None = None,
+        scopes: Iterable[str] | None = None,
     ) -> builtins.list[Hit]:
         """The best `k` notes among those that pass every filter, best first.
 
@@ -176,11 +178,12 @@ class Memory:
             where: Only notes whose metadata has these values.
             as_of: Only what held at this time.
             role: Only notes with this role, such as "user".
+            min_relevance: Only hits with at least this `relevance`, from 0 to 1.
+            scopes: Search these scopes in place of this memory's own. Each hit names its `scope`.
         """
         check_count(k, "k")
-        return search(
-            self._context, check_query(query), k, Filters(tags, author, thread, since, until, where, as_of, role)
-        )
+        filters = Filters(tags, author, thread, since, until, where, as_of, role)
+        return search(self._context, check_query(query), k, filters, min_relevance=min_relevance, scopes=scopes)
 
     def list(
         self, /, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
@@ -274,6 +277,9 @@ class Memory:
         log: bool = True,
         trained: bool = True,
         same_task: bool = True,
+        min_relevance: float | None = None,
+        scopes: Iterable[str] | None = None,
+        **filters: Any,
     ) -> Recall:
         """Relevant notes and cases, with a prompt that holds them.
 
@@ -284,11 +290,23 @@ class Memory:
             log: If false, as on a read-only memory, nothing is written and the recall takes no feedback.
             trained: If false, cases are ranked by similarity alone.
             same_task: If false, cases of this very task are left out, as an evaluation needs.
+            min_relevance: Your own threshold for notes, in place of the usual one.
+            scopes: Take notes from these scopes in place of this memory's own. Cases are always its own.
+            **filters: Those of `search`, for the notes.
         """
         if self._context.read_only:  # It can teach nothing, so nothing is withheld from it.
             explore, log = 0.0, False
         options = RecallOptions(
-            k, explore, budget, trained=trained, same_task=same_task, log=log, chance=self._context.chance
+            k,
+            explore,
+            budget,
+            trained=trained,
+            same_task=same_task,
+            log=log,
+            chance=self._context.chance,
+            filters=Filters.named(filters),
+            min_relevance=min_relevance,
+            scopes=scopes,
         )
         return recall(self._context, task, options)
 

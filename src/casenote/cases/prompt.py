@@ -1,11 +1,12 @@
 """Write memories as text for a planner, within a budget."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from casenote.records.cases import Case
 from casenote.records.notes import Note
+from casenote.search.excerpts import Focus, window
 
 # The model is unknown, so this errs low: English prose takes about four.
 _BYTES_PER_TOKEN = 3
@@ -23,8 +24,8 @@ class Entry:
     text: str
 
 
-def fit(memories: Sequence[Note | Case], budget: int) -> list[Entry]:
-    """The first memories that fit in `budget` tokens. Long ones are cut short to share the room evenly."""
+def fit(memories: Sequence[Note | Case], budget: int, foci: Mapping[Note, Focus]) -> list[Entry]:
+    """The first memories that fit in `budget` tokens. Long ones share the room evenly, a note's around its focus."""
     room = budget * _BYTES_PER_TOKEN - len(_OPENING) - len(_CLOSING) - 1
     kept: list[tuple[Note | Case, str, list[tuple[str, str]]]] = []
     needed, headings = 0, set[str]()
@@ -39,7 +40,9 @@ def fit(memories: Sequence[Note | Case], budget: int) -> list[Entry]:
     room -= sum(_size([(label, "") for label, _ in parts]) for _, _, parts in kept)
     most = _even_share([len(text.encode()) for _, _, parts in kept for _, text in parts], room)
     return [
-        Entry(memory, heading, "\n".join(label + _cut(text, most) for label, text in parts))
+        Entry(memory, heading, parts[0][0] + _around(memory.text, foci.get(memory, Focus()), most))
+        if isinstance(memory, Note)
+        else Entry(memory, heading, "\n".join(label + _cut(text, most) for label, text in parts))
         for memory, heading, parts in kept
     ]
 
@@ -80,6 +83,14 @@ def _even_share(sizes: list[int], room: int) -> int:
             return share
         room -= size
     return max(sizes, default=0)
+
+
+def _around(text: str, focus: Focus, most: int) -> str:
+    room = most
+    # Making it inert adds bytes.
+    while (size := len((shown := _inert(window(text, focus, room))).encode())) > most:
+        room = room * most // size
+    return shown
 
 
 def _cut(text: str, most: int) -> str:

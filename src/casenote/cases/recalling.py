@@ -1,7 +1,8 @@
 """Choose the memories for a task, withhold some if exploring, and log it."""
 
 import random
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from casenote.cases import prompt
@@ -13,8 +14,9 @@ from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.limits import check_count, check_share
 from casenote.records.cases import Case, Recall
-from casenote.records.notes import Note
-from casenote.search.searching import search
+from casenote.records.notes import Hit, Note
+from casenote.search.excerpts import find_focus
+from casenote.search.searching import check_scopes, search
 from casenote.settings import Settings
 from casenote.store import blocks, notes, recalls
 from casenote.store.filters import Filters
@@ -37,6 +39,7 @@ class RecallOptions:
 
     Without `trained`, cases are ranked by similarity. Without `same_task`, cases of this very task are left out.
     Without `log`, nothing is written, and the recall cannot take feedback. `chance` draws the withholding.
+    `filters`, `min_relevance` and `scopes` are a search's, and bear on the notes.
     """
 
     k: int | None = None
@@ -47,6 +50,9 @@ class RecallOptions:
     same_task: bool = True
     log: bool = True
     chance: random.Random = CHANCE
+    filters: Filters = field(default_factory=Filters)
+    min_relevance: float | None = None
+    scopes: Iterable[str] | None = None
 
 
 def recall(context: Context, task: str, options: RecallOptions) -> Recall:
@@ -58,9 +64,11 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     ranking = Ranking([], set(), None)
     if k:
         ranking = rank_cases(context, task, encoding.vector, k, trained=options.trained, same_task=options.same_task)
-    best = zip_longest(_top_cases(ranking, k, context.settings), _top_notes(context, task, encoding, options.notes))
+    hits = _top_notes(context, task, encoding, options)
+    best = zip_longest(_top_cases(ranking, k, context.settings), (hit.note for hit in hits))
+    foci = {hit.note: find_focus(hit, task) for hit in hits}
     # Fitting comes first and nothing fills a gap, so withholding one memory changes nothing about the others.
-    entries = prompt.fit([memory for pair in best for memory in pair if memory], options.budget)
+    entries = prompt.fit([memory for pair in best for memory in pair if memory], options.budget, foci)
     held_out = options.chance.random() < explore * _HOLDOUT_SHARE
     shown = [entry for entry in entries if not held_out and options.chance.random() >= explore]
     memories = [entry.memory for entry in shown]
@@ -72,11 +80,13 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
         prompt=prompt.render(shown),
     )
     if options.log:
+        # A scope's log never names another scope's notes, which could be erased without its knowing.
+        own = {hit.note for hit in hits if hit.scope == context.scope}
         served = Served(
-            notes={entry.memory.id: entry in shown for entry in entries if isinstance(entry.memory, Note)},
+            notes={entry.memory.id: entry in shown for entry in entries if entry.memory in own},
             cases={entry.memory.id: entry in shown for entry in entries if isinstance(entry.memory, Case)},
             considered=[case.id for case in ranking.cases[:_CONSIDERED]],
-            versions={note.id: note_version(note.text) for note in result.notes},
+            versions={note.id: note_version(note.text) for note in result.notes if note in own},
             holdout_chance=explore * _HOLDOUT_SHARE,
             held_out=held_out,
             checkpoint=ranking.checkpoint,
@@ -98,14 +108,25 @@ def _top_cases(ranking: Ranking, k: int, settings: Settings) -> list[Case]:
     return top
 
 
-def _top_notes(context: Context, task: str, encoding: Encoding, count: int) -> list[Note]:
-    if not count:
+def _top_notes(context: Context, task: str, encoding: Encoding, options: RecallOptions) -> list[Hit]:
+    if not (count := options.notes):
         return []
-    with context.read() as transaction:
-        blocked = {effect.id for effect in blocks.in_force(transaction, "note")}
-    wanted = count + min(len(blocked), 4 * count)
-    hits = search(context, task, wanted, Filters(), count=False, encoding=encoding, relevant_only=True)
-    return [hit.note for hit in hits if hit.note.id not in blocked][:count]
+    scopes = (context.scope,) if options.scopes is None else check_scopes(options.scopes)
+    blocked = set()
+    for scope in scopes:
+        with context.scoped(scope).read() as transaction:
+            blocked |= {(scope, effect.id) for effect in blocks.in_force(transaction, "note")}
+    hits = search(
+        context,
+        task,
+        count + min(len(blocked), 4 * count),
+        options.filters,
+        min_relevance=options.min_relevance,
+        scopes=scopes,
+        for_prompt=True,
+        encoding=encoding,
+    )
+    return [hit for hit in hits if (hit.scope, hit.note.id) not in blocked][:count]
 
 
 def _log(context: Context, logged: StoredRecall) -> None:

@@ -1,12 +1,13 @@
 """Commands that recall cases and learn from outcomes."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.cli.common import json_option, open_memory, store_options, text_or_input
+from casenote.cli.notes import search_options
 from casenote.cli.output import report, say, shorten, table
 from casenote.errors import InputError
 from casenote.records.cases import Case
@@ -23,11 +24,12 @@ _MAX_UNCLEAR = 20
 @click.option("-k", "--k", type=int, help="How many cases.  [env: MEMORY_TOP_K; default: 4]")
 @click.option("--explore", default=0.0, help="The chance that each memory is withheld, to measure its impact.")
 @click.option("--budget", default=DEFAULT_BUDGET, show_default=True, help="The most tokens in the prompt.")
+@search_options
 @json_option
 @store_options
-def recall(task: str, k: int | None, explore: float, budget: int, as_json: bool) -> None:
+def recall(task: str, k: int | None, explore: float, budget: int, as_json: bool, **options: Any) -> None:
     """Print the notes and cases for a task, as a prompt. TASK may be - for standard input."""
-    result = open_memory().recall(text_or_input(task), k, explore=explore, budget=budget)
+    result = open_memory().recall(text_or_input(task), k, explore=explore, budget=budget, **options)
     report(result, as_json, result.prompt.splitlines())
     if not as_json:
         hint = f"Say how it went with: casenote feedback {result.id} --reward 1 --plan STEP"

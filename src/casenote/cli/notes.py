@@ -12,6 +12,9 @@ from casenote.cli.output import report, say, shorten
 from casenote.errors import InputError
 from casenote.records.notes import FLAG, KINDS, NAMES, OBJECT, OWN_FIELDS, TEXT, Hit, Note
 from casenote.records.revisions import Revision
+from casenote.search.excerpts import shorten_hit
+
+_EXCERPT_CHARS = 300
 
 
 def _json_object(_context: click.Context, option: click.Parameter, value: str | None) -> object:
@@ -50,6 +53,22 @@ def _filter_options(command: Command) -> Command:
     return command
 
 
+def search_options(command: Command) -> Command:
+    for option in (
+        click.option("--min-relevance", type=float, help="Only notes at least this likely to help, from 0 to 1."),
+        click.option(
+            "--in",
+            "scopes",
+            multiple=True,
+            metavar="SCOPE",
+            callback=lambda _context, _option, names: names or None,
+            help="Take notes from this scope in place of your own; may be repeated.",
+        ),
+    ):
+        command = option(command)
+    return _filter_options(command)
+
+
 @click.command()
 @click.argument("text")
 @click.option("--id", help="Your own id; adding under it again updates the note.")
@@ -72,14 +91,14 @@ def add(text: str, messages: bool, as_json: bool, **fields: Any) -> None:
 @click.command()
 @click.argument("query")
 @click.option("-k", "--k", default=10, show_default=True, help="How many notes to return.")
-@_filter_options
+@search_options
 @json_option
 @store_options
 def search(query: str, k: int, as_json: bool, **filters: Any) -> None:
     """Find the notes that best answer QUERY, and say why."""
     memory = open_memory()
     hits = memory.search(query, k, **filters)
-    report(hits, as_json, hit_lines(hits))
+    report(hits, as_json, hit_lines(hits, query))
     if not hits and not as_json:
         others = [scope for scope in memory.scopes() if scope != memory.scope]
         hint = f" Other scopes, for --scope: {shorten(', '.join(others), 120)}" if others else ""
@@ -183,10 +202,12 @@ def _add_messages(text: str, shared: dict[str, Any]) -> list[Note]:
     return open_memory().add_messages(messages, **shared)
 
 
-def hit_lines(hits: Sequence[Hit]) -> Iterator[str]:
+def hit_lines(hits: Sequence[Hit], query: str) -> Iterator[str]:
+    several_scopes = len({hit.scope for hit in hits}) > 1
     for hit in hits:
-        yield f"{hit.score:5.2f}  {_byline(hit.note)}{'  [outdated]' * hit.outdated}"
-        yield f"       {shorten(hit.note.text)}"
+        marks = f"  [{shorten(hit.scope)}]" * several_scopes + "  [outdated]" * hit.outdated
+        yield f"{hit.relevance:5.2f}  {_byline(hit.note)}{marks}"
+        yield f"       {shorten(shorten_hit(hit, query, _EXCERPT_CHARS))}"
         yield f"       why: {hit.why}"
 
 

@@ -198,10 +198,17 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A higher `score` is better. `via` is the id of the note whose link led to this one."""
+    """A higher `score` is better. `via` is the id of the note whose link led to this one.
+
+    `excerpt` is the passage that matched, which for a short note is all of it. `relevance` is the chance that the note
+    holds what was asked for; unlike `score`, it means the same on every query.
+    """
 
     note: Note
     score: float
     why: str
     via: str | None = None
     outdated: bool = False
+    excerpt: str = ""
+    relevance: float = 0.0
+    scope: str = ""

@@ -27,6 +27,8 @@ BASE_FORMS = {
     form: base for entry in _IRREGULAR.split() for base, forms in [entry.split(":")] for form in forms.split(",")
 }
 
+NEGATIONS = frozenset({"no", "not", "never", "cannot", "dont", "cant", "without", "nor", "neither"})
+NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 MONTHS = (
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",

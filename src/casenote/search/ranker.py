@@ -54,6 +54,9 @@ class Ranking:
         cosine = self.measured.cosines[position] + _NAMED_BONUS * signals["author.named"][position]
         return bool(cosine >= _RELATED_COSINE or max(shares) >= _RELATED_SHARE)
 
+    def relevance(self, position: int | None) -> float:
+        return 0.5 if position is None else float(1 / (1 + np.exp(5 - 11 * self.measured.cosines[position])))
+
     def reasons(self, positions: list[int]) -> list[list[str]]:
         members = np.array([[name.startswith(group) for name in self.names] for group in _GROUP_REASONS], np.float32)
         lifts = members @ self.parts

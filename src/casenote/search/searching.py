@@ -1,23 +1,30 @@
-"""Search one scope's notes: rank passages, follow links, and put current facts before outdated ones."""
+"""Search notes: rank passages, follow links, and put current facts before outdated ones."""
 
-from collections.abc import Collection
+import heapq
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from casenote.context import Context
 from casenote.embedding.base import Encoding
-from casenote.records.notes import SUPERSEDES, Hit, Link, Note
+from casenote.errors import InputError
+from casenote.limits import check_names, check_share
+from casenote.records.notes import SUPERSEDES, Hit, Link
 from casenote.search.candidates import WeighedQuery, find_candidates
-from casenote.search.query import clean, read_query
+from casenote.search.duplicates import without_duplicates
+from casenote.search.excerpts import passage_text
+from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
 from casenote.store import links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.filters import Filters
-from casenote.store.index import Ids, Index
+from casenote.store.index import Floats, Ids, Index, Selection
 from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS, Corpus
 
+_ROOM_FOR_DUPLICATES = 3
 _LEADERS = 3
 _LINKS_WEIGHED = 40
 _LINKS_PER_LEADER = 8
@@ -37,56 +44,108 @@ def search(
     k: int,
     filters: Filters,
     *,
+    min_relevance: float | None = None,
+    scopes: Iterable[str] | None = None,
+    for_prompt: bool = False,
     count: bool = True,
     encoding: Encoding | None = None,
-    relevant_only: bool = False,
     without: Collection[str] = (),
 ) -> list[Hit]:
-    """`count` says that the hits are being served, and so add to their notes' retrieval counts.
+    """`for_prompt` leaves out near-duplicates and, unless `min_relevance` is given, what is unlikely to help.
 
-    `encoding` is the text's, if the caller has it. With `relevant_only`, unrelated notes do not fill up `k`.
+    `count` adds the hits to their notes' retrieval counts. `encoding` is the text's, if the caller has it.
     `without` names groups of signals to leave out, for ablations.
     """
-    restriction = filters.restriction(context.scope)
+    least = 0.0 if min_relevance is None else check_share(min_relevance, "min_relevance")
+    contexts = [context] if scopes is None else [context.scoped(name) for name in check_scopes(scopes)]
+    restrictions = [filters.restriction(one.scope) for one in contexts]
     text = clean(text)
     if not text.strip():
         return []
-    encoding = encoding or context.encode([text])[0]
-    # With `as_of`, every note that passes the filter held at that time.
-    at_present = filters.as_of is None
+    query = read_query(text, encoding or context.encode([text])[0])
+    options = _Options(
+        k=k * _ROOM_FOR_DUPLICATES if for_prompt else k,
+        relevant_only=for_prompt and min_relevance is None,
+        at_present=filters.as_of is None,  # With `as_of`, every note that passes the filter held at that time.
+        without=without,
+    )
+    each = [_search_scope(*pair, query, options) for pair in zip(contexts, restrictions, strict=True)]
+    found = [one for one in (each[0] if len(each) == 1 else _merge(each)) if one.relevance >= least]
+    if for_prompt:
+        return without_duplicates([(one.hit(options.at_present), one.vector) for one in found])[:k]
+    for one in contexts if count else ():
+        one.retrievals.count(one.scope, [own.stored for own in found[:k] if own.scope == one.scope])
+        one.retrievals.save_if_due()
+    return [one.hit(options.at_present) for one in found[:k]]
+
+
+def check_scopes(scopes: Iterable[str]) -> tuple[str, ...]:
+    if names := check_names(scopes, "scopes"):
+        return names
+    raise InputError("scopes is empty; name at least one, or leave it out to use the memory's own")
+
+
+@dataclass(frozen=True, slots=True)
+class _Options:
+    k: int
+    relevant_only: bool
+    at_present: bool
+    without: Collection[str]
+
+
+@dataclass(slots=True)
+class _Found:
+    """A note that may become a hit. `part` and `vector` are those of its best passage."""
+
+    scope: str
+    result: "Result"
+    stored: StoredNote
+    links: list[Link]
+    relevance: float
+    reasons: list[str]
+    part: int = 0
+    vector: Floats | None = None
+
+    def hit(self, at_present: bool) -> Hit:
+        result, note, reasons = self.result, notes.record(self.stored, self.links), self.reasons
+        if result.via:
+            reasons = [f"through a link from {result.via} ({result.link_reason})", *reasons]
+        if outdated := at_present and note.superseded_by is not None:
+            reasons = [f"outdated, superseded by {note.superseded_by}", *reasons]
+        excerpt = passage_text(note.text, self.part)
+        return Hit(note, result.score, "; ".join(reasons), result.via, outdated, excerpt, self.relevance, self.scope)
+
+
+def _search_scope(context: Context, restriction: Selection | None, query: Query, options: _Options) -> list[_Found]:
     with context.index(Corpus.NOTES) as (transaction, index):
         if restriction:
             index.restrict(restriction)
-        weighed, candidates = find_candidates(index, read_query(text, encoding), k)
+        weighed, candidates = find_candidates(index, query, options.k)
         if not len(candidates):
             return []
-        results = Results(transaction, index, weighed, candidates, k=k, relevant_only=relevant_only, without=without)
-        if at_present:
+        results = Results(transaction, index, weighed, candidates, options)
+        if options.at_present:
             results.prefer_current()
         best = results.best()
-    stored = [results.stored[result.seq] for result in best]
-    if count:
-        context.retrievals.count(context.scope, stored)
-        context.retrievals.save_if_due()
-    reasons = iter(results.ranking.reasons([result.position for result in best if result.position is not None]))
-    return [
-        _hit(
-            result,
-            notes.record(note, results.links[note.id]),
-            [] if result.position is None else next(reasons),
-            at_present,
-        )
-        for result, note in zip(best, stored, strict=True)
-    ]
+    ranking = results.ranking
+    all_reasons = iter(ranking.reasons([result.position for result in best if result.position is not None]))
+    found = []
+    for result in best:
+        stored, position = results.stored[result.seq], result.position
+        one = _Found(context.scope, result, stored, results.links[stored.id], ranking.relevance(position), [])
+        if position is not None:
+            one.reasons, one.vector = next(all_reasons), ranking.pool.vectors[position]
+            one.part = int(ranking.pool.ids[position]) % (1 << PART_BITS)
+        found.append(one)
+    return found
 
 
-def _hit(result: "Result", note: Note, reasons: list[str], at_present: bool) -> Hit:
-    if result.via:
-        reasons.insert(0, f"through a link from {result.via} ({result.link_reason})")
-    outdated = at_present and note.superseded_by is not None
-    if outdated:
-        reasons.insert(0, f"outdated, superseded by {note.superseded_by}")
-    return Hit(note, result.score, "; ".join(reasons), result.via, outdated)
+def _merge(each: list[list[_Found]]) -> list[_Found]:
+    """Scores of different scopes share no scale, so the log odds of relevance take their place."""
+    merged = list(heapq.merge(*each, key=lambda one: -one.relevance))
+    for one in merged:
+        one.result.score = math.log((one.relevance + 1e-9) / (1 - one.relevance + 1e-9))
+    return merged
 
 
 @dataclass(slots=True)
@@ -109,22 +168,14 @@ class _Lead:
 
 class Results:
     def __init__(
-        self,
-        transaction: Transaction,
-        index: Index,
-        weighed: WeighedQuery,
-        candidates: Ids,
-        *,
-        k: int,
-        relevant_only: bool,
-        without: Collection[str],
+        self, transaction: Transaction, index: Index, weighed: WeighedQuery, candidates: Ids, options: _Options
     ) -> None:
         self._transaction, self._index, self._weighed = transaction, index, weighed
-        self._k, self._relevant_only, self._without = k, relevant_only, without
+        self._k, self._relevant_only, self._without = options.k, options.relevant_only, options.without
         self.stored: dict[int, StoredNote] = {}
         self.links: dict[str, list[Link]] = {}
         self._rank(candidates)
-        if "links" not in without:
+        if "links" not in self._without:
             self._follow_links(candidates)
 
     def best(self) -> list[Result]:

@@ -1,34 +1,37 @@
 """Cut a long text into passages that an embedding model reads whole."""
 
 import re
+from collections.abc import Iterator
 
 from casenote.search.terms import UNSPACED
 
 _MAX_TOKENS = 200
 _MAX_CHARS = 2_000
-# About one match for each token of a WordPiece model.
-_TOKEN = re.compile(f"[{UNSPACED}]|[a-zA-Z]{{1,8}}|\\w{{1,2}}|\\S")
+# About one repeat for each token of a WordPiece model.
+_TOKENS = re.compile(f"(?:\\s*+(?>[{UNSPACED}]|[a-zA-Z]{{1,8}}|\\w{{1,2}}|\\S)){{0,{_MAX_TOKENS}}}+\\s*+")
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
 def split(text: str) -> list[str]:
+    return [text[start:end] for start, end in spans(text)]
+
+
+def spans(text: str) -> Iterator[tuple[int, int]]:
     if len(text) <= _MAX_TOKENS:
-        return [text]
-    passages, start = [], 0
+        yield 0, len(text)
+        return
+    start = 0
     while start < len(text):
         end = _passage_end(text, start)
-        if passage := text[start:end].strip():
-            passages.append(passage)
+        if passage := text[start:end].lstrip():
+            first = end - len(passage)
+            yield first, first + len(passage.rstrip())
         start = end
-    return passages
 
 
 def _passage_end(text: str, start: int) -> int:
-    limit = min(len(text), start + _MAX_CHARS)
-    for count, token in enumerate(_TOKEN.finditer(text, start, limit)):
-        if count == _MAX_TOKENS:
-            limit = token.start()
-            break
+    tokens = _TOKENS.match(text, start, start + _MAX_CHARS)
+    limit = tokens.end() if tokens else len(text)
     if limit == len(text):
         return limit
     middle = (start + limit) // 2

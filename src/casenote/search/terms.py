@@ -10,16 +10,30 @@ from functools import lru_cache
 import numpy as np
 import Stemmer
 
+from casenote.embedding.base import break_mark_runs
 from casenote.search.english import BASE_FORMS, STOP_WORDS
 from casenote.store.index import Terms
 from casenote.store.passages import TERM_TYPE
 
-# Scripts that are written without spaces, or join particles to words: Thai, kana, Han and Hangul.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+# Scripts without spaces, or that join particles to words: Thai, Lao, Tibetan, Burmese, Khmer, kana, Han and Hangul.
+UNSPACED = (
+    "\u0e00-\u0eff\u0f40-\u0fbc\u1000-\u1049\u1780-\u17d3\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0002ffff"
+)
 _WORD = re.compile(f"[{UNSPACED}]+|(?:[^\\W{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+|[\U0001f300-\U0001faff]")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
+is_unspaced = re.compile(f"[{UNSPACED}]").match
+# What writers may leave out: accents, Hebrew and Arabic vowel marks, the Arabic stretching stroke, and soft hyphens.
+_OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670\u06d6-\u06ed\xad]")
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'", "\u2010": "-", "\u2212": "-"}
+    | {"ٱ": "ا", "ى": "ي", "ی": "ي", "ک": "ك", "ة": "ه"}
+    | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
+)
+_ARABIC_ARTICLE = re.compile("^(?:[وبفك]?ال|لل)(?=..)")
+_JOINED = re.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:[-.:/@+][a-z0-9_]++)++")
+_DOTTED_NUMBER = re.compile(r"(?<!\d)\d++(?:\.\d++)++")
+_JOINED_WORDS = re.compile(r"[a-z]++(?:[-/][a-z]++|\.[a-z]\b)++").fullmatch  # "well-known", "and/or", "e.g"
+_INNER = re.compile(r"[:/@]")
 _CONTRACTION = re.compile(r"\b\w+n't\b|'(?:s|re|ve|ll|d|m)\b")
 _PARTS = re.compile(r"[^\W\d_]+|\d+")
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -27,16 +41,26 @@ _stemmer_lock = threading.Lock()
 
 
 def fold(text: str) -> str:
-    """Without case or accents."""
+    """Without case, width or accents."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.replace("´", "'")).casefold())
+    bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", break_mark_runs(text).replace("´", "'")).casefold())
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def words(text: str) -> list[str]:
     """Folded words, stop words included."""
     return _WORD.findall(_CONTRACTION.sub(" ", fold(text)))
+
+
+def identifiers(folded: str) -> list[str]:
+    """What punctuation joins into one name, such as 2.1.3, cn-b7712 or app.py, and the like parts within it."""
+    found: list[str] = []
+    for joined in _JOINED.findall(folded):
+        if not _JOINED_WORDS(joined):
+            inner = (part for part in _INNER.split(joined) if "." in part or "-" in part)
+            found += dict.fromkeys([joined, *inner, *_DOTTED_NUMBER.findall(joined)])
+    return found
 
 
 def term_of(token: str) -> int:
@@ -48,9 +72,10 @@ def word_terms(word: str) -> tuple[int, ...]:
     """The terms of one folded word, the one for the whole word first."""
     if word in STOP_WORDS:
         return ()
-    if _IS_UNSPACED(word):
+    if is_unspaced(word):
         return tuple(map(term_of, [*(word[i : i + 2] for i in range(len(word) - 1)), *word]))
     if word.isalpha():
+        word = _ARABIC_ARTICLE.sub("", word)
         with _stemmer_lock:
             return (term_of(_stemmer.stemWord(BASE_FORMS.get(word, word))),)
     parts = _PARTS.findall(word)
@@ -60,7 +85,7 @@ def word_terms(word: str) -> tuple[int, ...]:
 
 
 def text_terms(text: str) -> list[int]:
-    return [term for word in words(text) for term in word_terms(word)]
+    return [*(term for word in words(text) for term in word_terms(word)), *map(term_of, identifiers(fold(text)))]
 
 
 def as_array(terms: Iterable[int]) -> Terms:

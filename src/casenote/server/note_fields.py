@@ -1,4 +1,4 @@
-"""A note's fields, as REST and MCP take them."""
+"""A note's fields and a search's options, as REST and MCP take them."""
 
 from typing import Annotated, Any
 
@@ -25,4 +25,19 @@ OPTIONAL_FIELDS: dict[str, Any] = {
     name: Annotated[_TYPES[notes.KINDS[name]] | None, Field(description=about)]
     for name, about in notes.OWN_FIELDS.items()
     if name != "text"
+}
+SEARCH_OPTIONS: dict[str, Any] = {
+    name: Annotated[kind | None, Field(description=about)]
+    for name, kind, about in (
+        ("tags", Names, "Only notes with all of these"),
+        ("author", Name, "Only this author's notes"),
+        ("role", Name, "Only the notes of this role, such as user or assistant"),
+        ("thread", Name, "Only this thread's notes"),
+        ("since", Time, "Only notes from this date or time on"),
+        ("until", Time, "Only notes up to this date or time"),
+        ("where", dict[str, Any], "Metadata to match"),
+        ("as_of", Time, "Only what held at this date"),
+        ("min_relevance", Annotated[float, Field(ge=0, le=1)], "Only notes at least this likely to help"),
+        ("scopes", Names, "Take notes from these scopes in place of your own"),
+    )
 }

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from casenote.agent.tools.excerpt import passages
 from casenote.agent.tools.tool import Tool, ToolResult
+from casenote.search.excerpts import shorten_hit
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory
@@ -22,7 +22,7 @@ def memory_tool(memory: "AnyMemory", max_chars: int) -> Tool:
             day = note.time.date()  # The day of an import says nothing about the fact.
             origin = ", ".join(filter(None, [note.author, "" if day == note.created.date() else str(day)]))
             label = f"- ({origin[:60]}) " if origin else "- "
-            entries.append(label + passages(note.text, query, max_chars // len(hits) - len(label) - 1))
+            entries.append(label + shorten_hit(hit, query, max_chars // len(hits) - len(label) - 1))
         return ToolResult("\n".join(entries) or "No notes found.", notes=tuple(hit.note.id for hit in hits))
 
     return Tool.from_function(search_memory)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from casenote.agent.tools.excerpt import passages
 from casenote.records import notes
 from casenote.records.cases import Case, Recall
 from casenote.records.notes import Hit, Note
+from casenote.search.excerpts import shorten_hit
 
 MAX_HITS = 50
 
@@ -38,11 +38,13 @@ class Forgotten(BaseModel):
 class Match(BaseModel):
     id: str
     text: str
-    truncated: bool = Field(description="Only the parts that match are here; get has the whole text")
+    truncated: bool = Field(description="Only the part that matches is here; get has the whole text")
     author: str | None
     role: str | None
     time: str
+    scope: str
     score: float
+    relevance: float = Field(description="The chance that it holds what was asked for")
     why: str
     superseded_by: str | None = Field(description="If set, this is outdated: prefer that note")
 
@@ -121,12 +123,14 @@ def matches(hits: Sequence[Hit], query: str) -> Matches:
         hits=[
             Match(
                 id=hit.note.id,
-                text=passages(hit.note.text, query, room),
+                text=shorten_hit(hit, query, room),
                 truncated=len(hit.note.text) > room,
                 author=hit.note.author and _cut(hit.note.author, _LABEL_CHARS),
                 role=hit.note.role,
                 time=hit.note.time.isoformat(timespec="seconds"),
+                scope=hit.scope,
                 score=round(hit.score, 3),
+                relevance=round(hit.relevance, 3),
                 why=_cut(hit.why, _REASON_CHARS),
                 superseded_by=hit.note.superseded_by if hit.outdated else None,
             )

@@ -12,32 +12,35 @@ from casenote.errors import InputError
 from casenote.records.notes import SUPERSEDES, Note
 from casenote.server.access import Caller
 from casenote.server.mcp import results
-from casenote.server.note_fields import OPTIONAL_FIELDS
+from casenote.server.note_fields import OPTIONAL_FIELDS, SEARCH_OPTIONS
 
 Call = Context[Any, Any]
 Id = Annotated[str, Field(description="The id of a note or a case, as search or recall gave it")]
-Time = Annotated[str | None, Field(description="A date or a time, such as 2026-05-03")]
 Plan = Annotated[list[str] | str | None, Field(description="The steps that were followed, in order")]
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 
 
-def _with_note_fields(tool: Tool) -> Tool:
-    """Spell out the tool's `**fields`, since its schema is made from its signature."""
-    signature = inspect.signature(tool)
-    *named, _ = signature.parameters.values()
-    fields = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in OPTIONAL_FIELDS.items()
-    ]
-    tool.__signature__ = signature.replace(parameters=[*named, *fields])  # type: ignore[attr-defined]
-    return tool
+def _with_optional(annotations: dict[str, Any]) -> Callable[[Tool], Tool]:
+    """Spell out a tool's `**` parameter, since its schema is made from its signature."""
+
+    def spell_out(tool: Tool) -> Tool:
+        signature = inspect.signature(tool)
+        *named, _ = signature.parameters.values()
+        optional = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in annotations.items()
+        ]
+        tool.__signature__ = signature.replace(parameters=[*named, *optional])  # type: ignore[attr-defined]
+        return tool
+
+    return spell_out
 
 
 class Tools:
     def __init__(self, caller_of: Callable[[Call], Caller]) -> None:
         self._caller = caller_of
 
-    @_with_note_fields
+    @_with_optional(OPTIONAL_FIELDS)
     def remember(
         self,
         call: Call,
@@ -65,34 +68,16 @@ class Tools:
         added = self._caller(call).writable().add_messages(messages, thread=thread)
         return results.SavedMessages(ids=[note.id for note in added])
 
+    @_with_optional(SEARCH_OPTIONS)
     def search(
         self,
         call: Call,
         query: Annotated[str, Field(description="A question or a few words; names and dates in it help")],
         k: Annotated[int, Field(ge=1, le=results.MAX_HITS, description="How many notes to return")] = 10,
-        tags: Annotated[list[str] | None, Field(description="Only notes with all of these")] = None,
-        author: str | None = None,
-        thread: str | None = None,
-        since: Time = None,
-        until: Time = None,
-        where: Annotated[dict[str, Any] | None, Field(description="Metadata to match")] = None,
-        as_of: Annotated[str | None, Field(description="Only what held at this date")] = None,
-        role: Annotated[str | None, Field(description="Only what the user, assistant or a tool said")] = None,
+        **options: Any,
     ) -> results.Matches:
-        """Find stored notes, best first, each with the reason why. The last ones may be unrelated."""
-        hits = self._caller(call).memory.search(
-            query,
-            k,
-            tags=tags,
-            author=author,
-            thread=thread,
-            since=since,
-            until=until,
-            where=where,
-            as_of=as_of,
-            role=role,
-        )
-        return results.matches(hits, query)
+        """Find stored notes, best first, each with the reason why. One of low relevance is likely unrelated."""
+        return results.matches(self._caller(call).memory.search(query, k, **options), query)
 
     def get(
         self,
@@ -103,7 +88,7 @@ class Tools:
         """Read a note with its links, or a case."""
         return results.stored(self._caller(call).memory.get(id), offset)
 
-    @_with_note_fields
+    @_with_optional(OPTIONAL_FIELDS)
     def update(
         self,
         call: Call,
@@ -128,6 +113,7 @@ class Tools:
         self._caller(call).writable().delete(id)
         return results.Forgotten(id=id)
 
+    @_with_optional(SEARCH_OPTIONS)
     def recall(
         self,
         call: Call,
@@ -137,9 +123,10 @@ class Tools:
         explore: Annotated[
             float, Field(ge=0, le=1, description="The chance of withholding each memory; set it only if asked to")
         ] = 0.0,
+        **options: Any,
     ) -> results.Recalled:
         """Call before a task. Returns relevant notes, plans that worked and plans that failed."""
-        return results.recalled(self._caller(call).memory.recall(task, k, explore=explore, budget=budget))
+        return results.recalled(self._caller(call).memory.recall(task, k, explore=explore, budget=budget, **options))
 
     def feedback(
         self,

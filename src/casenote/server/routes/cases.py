@@ -14,6 +14,7 @@ from casenote.records.cases import Case, Recall
 from casenote.records.impact import CurvePoint, Effect
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.server.routes.common import Body, Calling, Name, Names, Page, Paged, Reader, Share, Writer
+from casenote.server.routes.notes import SearchOptions
 
 router = APIRouter(tags=["Cases"])
 
@@ -40,7 +41,7 @@ class CaseChange(Body):
     reason: str | None = None
 
 
-class RecallRequest(Body):
+class RecallRequest(SearchOptions):
     task: Task
     k: Annotated[int, Field(ge=0, le=MAX_K)] | None = None
     explore: Share = 0.0

@@ -12,7 +12,7 @@ from casenote.limits import MAX_K, MAX_QUERY_CHARS, MAX_TEXT_CHARS
 from casenote.memory import Memory
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Revision
-from casenote.server.note_fields import OPTIONAL_FIELDS
+from casenote.server.note_fields import OPTIONAL_FIELDS, SEARCH_OPTIONS
 from casenote.server.routes.common import Body, Name, Names, Page, Paged, Reader, Share, Time, Writer
 
 router = APIRouter(tags=["Notes"])
@@ -21,10 +21,13 @@ Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS, examples=["
 
 
 _FIELDS: dict[str, Any] = {name: (annotation, None) for name, annotation in OPTIONAL_FIELDS.items()}
+_OPTIONS: dict[str, Any] = {name: (annotation, None) for name, annotation in SEARCH_OPTIONS.items()}
 if TYPE_CHECKING:
     _NoteFields = Body
+    SearchOptions = Body
 else:
     _NoteFields = create_model("NoteFields", __base__=Body, **_FIELDS)
+    SearchOptions = create_model("SearchOptions", __base__=Body, **_OPTIONS)
 
 
 class NewNote(_NoteFields):
@@ -49,17 +52,9 @@ class NewMessages(Body):
     metadata: dict[str, Any] | None = None
 
 
-class Search(Body):
+class Search(SearchOptions):
     query: Annotated[str, Field(max_length=MAX_QUERY_CHARS, examples=["Where does Alice live?"])]
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 10
-    tags: Names | None = None
-    author: Name | None = None
-    thread: Name | None = None
-    since: Time | None = None
-    until: Time | None = None
-    where: dict[str, Any] | None = None
-    as_of: Time | None = None
-    role: Name | None = None
 
 
 class NewLink(Body):
