@@ -95,6 +95,8 @@ def check_json_object(value: object, field: str) -> dict[str, Any]:
         return {}
     if not isinstance(value, Mapping):
         raise InputError(f"{field} must be a JSON object, not {type(value).__name__}")
+    if len(value) > MAX_METADATA_CHARS:
+        raise InputError(f"{field} has {len(value):,} keys; the limit is {MAX_METADATA_CHARS:,} characters")
     _check_json(value, field, 1)
     encoded = json.dumps(dict(value), ensure_ascii=False)
     if len(encoded) > MAX_METADATA_CHARS:

@@ -1,16 +1,12 @@
 import os
 import re
-import socket
 import subprocess
 import sys
-import threading
 from contextlib import ExitStack
 
 import httpx2
 import pytest
-import uvicorn
-
-from casenote.server.app import create_app
+from support.serving import served
 
 _PATIENCE = 120  # seconds
 
@@ -21,19 +17,11 @@ def _client(url):
 
 @pytest.fixture
 def serve():
-    """Serves a memory on a real port from this process, which starts sooner than the command. Returns a client."""
+    """Serves a memory from this process, and returns an HTTP client."""
     with ExitStack() as stack:
 
         def start(memory):
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            server = uvicorn.Server(uvicorn.Config(create_app(memory), log_config=None, ws="none"))
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            thread = threading.Thread(target=server.run, args=([listener],))
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            return stack.enter_context(_client(url))
+            return stack.enter_context(_client(stack.enter_context(served(memory))))
 
         yield start
 

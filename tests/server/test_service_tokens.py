@@ -43,6 +43,26 @@ def test_a_prefix_covers_its_scopes_and_no_look_alike(acme, http):
     assert http.get("/v1/notes?scope=acmeX/eve&scope=acme_/ana").status_code == 422
 
 
+def test_a_search_of_several_scopes_is_refused_whole(acme, http, memory):
+    ana = memory.scoped("acme_/ana")
+    own = Client(str(http.base_url), token=ana.tokens.create()[1])
+    for client, scopes in ((acme, ["acme_/ana", "acmeX/eve"]), (own, ["acme_/ana", "acme_/bob"])):
+        for call in (client.search, client.recall):
+            with pytest.raises(AccessError):
+                call("locker code", scopes=scopes)
+    outside = {"scopes": ["acme_/ana", "acmeX/eve"]}
+    for name, arguments in (("search", {"query": "locker code"}), ("recall", {"task": "locker code"})):
+        assert http.post(f"/v1/{name}", json=arguments | outside).status_code == 403
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+        reply = http.post("/mcp", json=call | {"params": {"name": name, "arguments": arguments | outside}}, headers=MCP)
+        assert reply.json()["result"]["isError"] and "locker" not in reply.text
+    assert ana.get("n1").retrieval_count == 0
+    assert {hit.scope for hit in acme.search("locker code", scopes=["acme_/ana", "acme_/bob"])} == {
+        "acme_/ana",
+        "acme_/bob",
+    }
+
+
 def test_an_import_that_names_a_scope_outside_is_refused_whole(acme, http, memory, tmp_path):
     def rows(*scopes):
         return "".join(json.dumps({"type": "note", "scope": scope, "text": "Imported"}) + "\n" for scope in scopes)

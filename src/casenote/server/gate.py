@@ -18,6 +18,7 @@ from casenote.server.problems import explain
 MAX_BODY_BYTES = 16 * 2**20
 # Room for the largest batch, with the most tags and keywords on every note.
 MAX_BODY_VALUES = 500_000
+_BLOCK_BYTES = 2**16
 _PROBE_SECONDS = 0.05
 
 _HEADERS = {
@@ -98,12 +99,15 @@ async def _read_body(request: Request) -> bytes:
 
 def _has_too_many_values(body: bytes) -> bool:
     """Counted from the commas and brackets outside strings, since parsing them would hold up every other caller."""
-    if len(body) <= MAX_BODY_VALUES:
-        return False
-    most_quotes = 4 * MAX_BODY_VALUES  # A key and a text for each.
-    parts = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', most_quotes + 1)
-    structure = b"".join(parts[::2])
-    return len(parts) > most_quotes + 1 or sum(map(structure.count, b",[{")) > MAX_BODY_VALUES
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    values = quotes = 0
+    for start in range(0, len(unescaped), _BLOCK_BYTES):
+        parts = unescaped[start : start + _BLOCK_BYTES].split(b'"')
+        values += sum(map(b"".join(parts[quotes % 2 :: 2]).count, b",[{"))
+        quotes += len(parts) - 1
+        if values > MAX_BODY_VALUES:
+            return True
+    return False
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

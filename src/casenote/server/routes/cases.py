@@ -19,7 +19,7 @@ from casenote.server.routes.notes import SearchOptions
 router = APIRouter(tags=["Cases"])
 
 Task = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARS, examples=["Refund a duplicate charge"])]
-Plan = str | list[str]
+Plan = str | Annotated[list[str], Field(fail_fast=True)]
 
 
 class NewCase(Body):

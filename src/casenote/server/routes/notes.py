@@ -40,11 +40,13 @@ class NoteChange(_NoteFields):
 
 
 class NewNotes(Body):
-    notes: Annotated[list[NewNote], Field(max_length=MAX_K)]
+    notes: Annotated[list[NewNote], Field(max_length=MAX_K, fail_fast=True)]
 
 
 class NewMessages(Body):
-    messages: Annotated[list[dict[str, Any]], Field(examples=[[{"role": "user", "content": "I moved to Lisbon"}]])]
+    messages: Annotated[
+        list[dict[str, Any]], Field(fail_fast=True, examples=[[{"role": "user", "content": "I moved to Lisbon"}]])
+    ]
     thread: Name | None = None
     time: Time | None = None
     tags: Names | None = None

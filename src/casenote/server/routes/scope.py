@@ -48,7 +48,8 @@ def get_scope(caller: Calling, memory: Reader) -> Overview:
 @router.get("/scopes")
 def list_scopes(caller: Calling, paging: Paged, prefix: str = "") -> Page[str]:
     """The scopes that the caller can choose from. With a token, those that it covers."""
-    return paging.cut(caller.memory.scopes(prefix))
+    own = {caller.token.scope} if caller.token and caller.token.scope.startswith(prefix) else set()  # Even if erased.
+    return paging.cut(sorted(own.union(caller.memory.scopes(prefix))))
 
 
 @router.delete("/scope", status_code=204)

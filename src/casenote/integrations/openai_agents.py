@@ -1,0 +1,124 @@
+"""A session for the OpenAI Agents SDK. It needs the `openai-agents` extra."""
+
+import asyncio
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from casenote.integrations import _shared
+from casenote.limits import check_name
+from casenote.notes.conversations.messages import Message, worth_keeping
+from casenote.records.cases import Recall
+from casenote.records.notes import Note
+
+with _shared.needing("openai-agents"):
+    from agents import FunctionTool, SessionSettings, TResponseInputItem, function_tool
+    from agents.memory import SessionABC
+    from agents.run import CallModelData, ModelInputData
+
+__all__ = ["CasenoteSession"]
+
+
+class CasenoteSession(SessionABC):
+    """Keeps a conversation's items exactly as given, and its messages as notes that later sessions recall.
+
+    Popping or clearing items erases their notes, and erasing a note takes its item out of the session.
+
+    Args:
+        memory: A `Memory`, `Client` or `AsyncMemory`.
+        session_id: The conversation. It is its notes' `thread`.
+        session_settings: As for the SDK's own sessions.
+        **recall: More arguments for `Memory.recall`, such as `budget` or `explore`.
+
+    Attributes:
+        recall_id: That of the latest turn, for `Memory.feedback`.
+    """
+
+    def __init__(
+        self,
+        memory: _shared.Wrapped,
+        session_id: str,
+        *,
+        session_settings: SessionSettings | None = None,
+        **recall: Any,
+    ) -> None:
+        self.session_id = check_name(session_id, "session_id")
+        self.session_settings = session_settings
+        self.recall_id: str | None = None
+        self._memory = _shared.unwrap(memory)
+        self._collection = f"session:{session_id}"
+        self._options = recall
+        self._recalled: Recall | None = None
+        self._last_said: Message | None = None
+        self._unanswered: Note | None = None
+
+    async def inject(self, data: CallModelData[Any]) -> ModelInputData:
+        """Adds recalled memory to the instructions. Pass it as `RunConfig(call_model_input_filter=...)`."""
+        items = data.model_data.input
+        # A turn's later calls follow its tools, and keep its recall.
+        if self._recalled is None or (items and _role(items[-1]) == "user"):
+            question = next((_text(item) for item in reversed(items) if _role(item) == "user"), "")
+            options = self._options
+            if self._unanswered:  # The SDK has stored the question already, and it would be its own best match.
+                options = {"until": self._unanswered.time - timedelta(microseconds=1), **options}
+            self._recalled = await asyncio.to_thread(_shared.recall, self._memory, question, options)
+            self.recall_id = self._recalled.id if self._recalled else None
+        return ModelInputData(items, _shared.with_memory(data.model_data.instructions, self._recalled))
+
+    def tool(self) -> FunctionTool:
+        """A tool with which the agent searches the memory itself."""
+
+        async def search_memory(query: str) -> str:
+            """Search what was said and learned in earlier conversations."""
+            return await asyncio.to_thread(_shared.search_text, self._memory, query)
+
+        return function_tool(search_memory)
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """The last `limit` items, oldest first."""
+        if limit is None and self.session_settings:
+            limit = self.session_settings.limit
+        limit = None if limit is None or limit < 0 else limit
+        items = await asyncio.to_thread(self._memory.get_items, self._collection, limit=limit, reverse=True)
+        return [item.value for item in reversed(items)]
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        """Append items."""
+        await asyncio.to_thread(self._add, items)
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Erase the last item, and return it."""
+        return await asyncio.to_thread(self._pop)
+
+    async def clear_session(self) -> None:
+        """Erase every item."""
+        await asyncio.to_thread(self._memory.delete_items, self._collection)
+
+    def _add(self, items: Sequence[TResponseInputItem]) -> None:
+        keyed = {uuid.uuid4().hex: item for item in items}
+        # Not through `add_messages`, which has to guess what is new. A session is told.
+        drafts = []
+        for key, item in keyed.items():
+            if (role := _role(item)) in ("user", "assistant"):
+                previous, self._last_said = self._last_said, Message(_text(item), str(role))
+                if kept := worth_keeping(self._last_said, previous):
+                    drafts.append({"id": key, "text": kept.text, "role": role, "thread": self.session_id})
+        notes = self._memory.add_many(drafts) if drafts else []
+        self._memory.put_items(self._collection, keyed, notes={note.id: note.id for note in notes})
+        self._unanswered = notes[-1] if notes and notes[-1].role == "user" else None
+
+    def _pop(self) -> TResponseInputItem | None:
+        while last := self._memory.get_items(self._collection, limit=1, reverse=True):
+            if self._memory.delete_items(self._collection, [last[0].key]):  # Or else another caller got it.
+                item: TResponseInputItem = last[0].value
+                return item
+        return None
+
+
+def _role(item: object) -> object:
+    return item.get("role") if isinstance(item, Mapping) else None
+
+
+def _text(item: Mapping[str, object]) -> str:
+    return _shared.text_of(item.get("content"))

@@ -1,0 +1,124 @@
+import asyncio
+import random
+
+import pytest
+from langchain_core.messages import AIMessage, SystemMessage
+from langchain_core.runnables import RunnableLambda
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_store
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.store.base import GetOp, PutOp
+from langgraph.store.memory import InMemoryStore
+
+from casenote import InputError
+from casenote.integrations.langgraph import CasenoteStore
+
+LABELS = ["a", "ab", "a/b", "%2F", "ü "]
+KEYS = ["k", "", "K\0", '"k"']
+FILTERS = [
+    None,
+    {"n": 1},
+    {"n": {"$gte": 1, "$lt": 3}},
+    {"n": {"$ne": 0}, "tags": ["x"]},
+    {"who": {"name": "Ana"}},
+    {"who": {"name": {"$eq": None}}},
+    {"absent": None},
+]
+
+
+def contents(items):
+    return [(item.namespace, item.key, item.value) for item in items if item]
+
+
+def test_it_agrees_with_the_reference_on_random_operations(backend):
+    ours, theirs, chance = CasenoteStore(backend), InMemoryStore(), random.Random(1)
+
+    def labels(least, extra=()):
+        return tuple(chance.choices([*LABELS[: chance.choice([2, 5])], *extra], k=chance.randint(least, 2)))
+
+    def put():
+        who = {"name": chance.choice(["Ana", "Bo", None])}
+        value = {"n": chance.randint(0, 3), "tags": chance.choice([[], ["x"]]), "who": who}
+        index = chance.choice([None, False, ["who.name"], ["absent"]])
+        return PutOp(labels(1), chance.choice(KEYS), value if chance.random() < 0.75 else None, index)
+
+    for _ in range(40):
+        ops = [put(), put(), GetOp(labels(1), chance.choice(KEYS))]
+        assert contents(ours.batch(ops)) == contents(theirs.batch(ops))
+
+        prefix, filter = labels(0), chance.choice(FILTERS)
+        # Neither promises an order among namespaces.
+        wanted = sorted(contents(theirs.search(prefix, filter=filter, limit=999)), key=lambda item: item[0])
+        offset, limit = chance.randint(0, 2), chance.choice([0, 2, 999])
+        assert contents(ours.search(prefix, filter=filter, offset=offset, limit=limit)) == wanted[offset:][:limit]
+        if chance.random() < 0.2:
+            ranked = contents(ours.search(prefix, query="Ana", filter=filter, limit=999))
+            assert sorted(ranked, key=lambda item: item[:2]) == sorted(wanted, key=lambda item: item[:2])
+
+        # The reference also lists namespaces that were only read, or are empty again.
+        live = InMemoryStore()
+        live.batch([PutOp(*item) for item in contents(theirs.search((), limit=999))])
+        options = {"prefix": labels(0, "*")[:1], "suffix": labels(0, "*")[:1], "max_depth": chance.choice([None, 1])}
+        options |= {"offset": offset, "limit": limit}
+        assert ours.list_namespaces(**options) == live.list_namespaces(**options)
+
+
+def test_a_query_ranks_indexed_items_and_keeps_users_apart(backend):
+    store = CasenoteStore(backend)
+    for number in range(12):
+        store.put(("users", "ana"), f"pet{number}", {"text": f"my cat number {number} is asleep", "kind": "pet"})
+    store.put(("users", "ana"), "tea", {"text": "green tea every morning, even with the cat", "kind": "drink"})
+    store.put(("users", "ana"), "pin", {"text": "green tea locker"}, index=False)
+    store.put(("users", "anabel"), "tea", {"text": "green tea"})
+    [best] = asyncio.run(store.asearch(("users", "ana"), query="green tea", limit=1))
+    assert (best.namespace, best.key) == (("users", "ana"), "tea") and 0 < best.score <= 1
+    assert [item.key for item in store.search(("users",), query="cat asleep", filter={"kind": "drink"}, limit=1)] == [
+        "tea"
+    ]
+
+    store.put(("users", "ana"), "tea", {"text": "coffee"}, index=False)
+    changed = store.get(("users", "ana"), "tea")
+    assert changed.created_at == best.created_at < changed.updated_at
+    assert not [note for note in store.memory(("users", "ana")).list() if "tea" in note.text]
+    assert CasenoteStore(backend.scoped("default/users.ana")).list_namespaces() == []
+    with pytest.raises(InputError, match="JSON"):
+        store.put(("users", "bo"), "k", {"text": "fine", "set": {1}})
+    assert store.memory(("users", "bo")).count() == 0
+
+
+def test_a_graph_recalls_stores_and_takes_feedback(backend):
+    store, prompts = CasenoteStore(backend), []
+    ana = store.memory(("users", "ana"))
+    ana.add_case("Refund a double charge", "Refund only the later payment", 1)
+
+    def look_up():
+        """Looks the payments up."""
+        get_store().put(("audit",), "last", {"tool": "look_up"})
+        return "two payments"
+
+    def chat_model(messages):
+        prompts.append(messages[0].text)
+        if messages[-1].type == "human":
+            return AIMessage("", tool_calls=[{"name": "look_up", "args": {}, "id": "c1"}])
+        return AIMessage("I refunded the second payment of 14 crowns.")
+
+    model = store.remembering(RunnableLambda(chat_model), ("users", "{user_id}"))
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode([look_up]))
+    builder.add_node("chat", lambda state: {"messages": model.invoke([SystemMessage("Be brief."), *state["messages"]])})
+    builder.add_edge(START, "chat").add_conditional_edges("chat", tools_condition).add_edge("tools", "chat")
+    graph = builder.compile(checkpointer=InMemorySaver(), store=store)
+
+    def ask(user, thread):
+        config = {"configurable": {"user_id": user, "thread_id": thread}}
+        return graph.invoke({"messages": "Refund a double charge for me"}, config)["messages"]
+
+    _, call, _, reply = ask("ana", "t1")
+    assert prompts[0] == prompts[1] and prompts[0].startswith("Be brief.") and "later payment" in prompts[0]
+    assert call.response_metadata["recall_id"] == reply.response_metadata["recall_id"]
+    ana.feedback(reply.response_metadata["recall_id"], 1)
+    assert [(note.role, note.thread) for note in ana.list()] == [("assistant", "t1"), ("user", "t1")]
+    ask("bo", "t2")
+    assert prompts[2] == "Be brief." and store.get(("audit",), "last")
+    with pytest.raises(InputError, match="user_id"):
+        ask(None, "t3")
