@@ -33,6 +33,7 @@ def _isolated(tmp_path, monkeypatch):
         if name.startswith(_SETTINGS) and not name.startswith("CASENOTE_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CASENOTE_DB", str(tmp_path / "default.db"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -48,8 +48,9 @@ def test_every_tool_through_the_official_client(db, http, transport, mode):
         async with over_stdio(db, mode=mode) if transport == "stdio" else over_http(http, mode=mode) as client:
             assert "recall" in client.instructions and "feedback" in client.instructions
             tools = (await client.list_tools()).tools
-            assert len(tools) == 7 and all(tool.output_schema for tool in tools)
-            assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"search", "get", "recall"}
+            assert all(tool.output_schema for tool in tools)
+            reading = {tool.name for tool in tools if tool.annotations.read_only_hint}
+            assert reading == {"search", "recent", "get", "recall"}
             assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"update", "forget"}
 
             old = (await call(client, "remember", text="Ana lives in Lisbon"))["id"]
@@ -186,5 +187,18 @@ def test_what_clients_add_and_empty_options_are_ignored(http):
             found = await call(client, "search", query="tea", k="", author="", since="", where="", **extras)
             assert [hit["id"] for hit in found["hits"]] == [saved["id"]]
             assert "text" in await refusal(client, "remember", text="")
+
+    asyncio.run(run())
+
+
+def test_recent_lists_the_latest_notes_within_bounds(memory, http):
+    memory.add_many([{"text": "The first", "thread": "a"}, "The second " * 1_000, "The third"])
+
+    async def run():
+        async with over_http(http) as client:
+            third, second = (await call(client, "recent", limit=2))["notes"]
+            assert (third["text"], second["truncated"], len(second["text"])) == ("The third", True, 2_000)
+            for options in ({"offset": 2}, {"thread": "a"}):
+                assert [note["text"] for note in (await call(client, "recent", **options))["notes"]] == ["The first"]
 
     asyncio.run(run())

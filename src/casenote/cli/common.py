@@ -21,6 +21,7 @@ _STORE_OPTIONS = {
     "url": "A casenote server to use instead.  [env: CASENOTE_URL]",
     "token": "That server's token.  [env: CASENOTE_TOKEN]",
     "scope": "Whose memory to use.  [env: CASENOTE_SCOPE]",
+    "project": "Use the scope that coding agents have in this folder.",
     "model": "The LLM to use; without one, none is called.  [env: CASENOTE_MODEL]",
     "embedder": "An embedding model's name or folder.  [env: CASENOTE_EMBEDDER]",
 }
@@ -80,17 +81,25 @@ def store_location() -> str:
     return settings().database_location(chosen("db"))
 
 
+def _scope() -> str | None:
+    if chosen("scope") is None and (folder := chosen("project")) is not None:
+        from casenote.coding.project import project_scope
+
+        return project_scope(folder)
+    return chosen("scope")
+
+
 def open_memory() -> "AnyMemory":
     """The memory or the server that the options name. It is closed when the command ends."""
     if url := server_url():
         from casenote.remote.client import Client
 
-        return click.get_current_context().with_resource(Client(url, token=chosen("token"), scope=chosen("scope")))
+        return click.get_current_context().with_resource(Client(url, token=chosen("token"), scope=_scope()))
     return open_local()
 
 
 def open_local() -> Memory:
     if chosen("token"):
         raise InputError("--token is for a server; name one with --url")
-    memory = Memory(store_location(), scope=chosen("scope"), llm=chosen("model"), embedder=chosen("embedder"))
+    memory = Memory(store_location(), scope=_scope(), llm=chosen("model"), embedder=chosen("embedder"))
     return click.get_current_context().with_resource(memory)

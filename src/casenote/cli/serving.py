@@ -15,8 +15,12 @@ port_option = click.option(
 )
 
 
+def has_server_extra() -> bool:
+    return all(map(find_spec, ("fastapi", "mcp", "uvicorn")))
+
+
 def require_server_extra(feature: str) -> None:
-    if not all(map(find_spec, ("fastapi", "mcp", "uvicorn"))):
+    if not has_server_extra():
         raise missing_extra(feature, "server")
 
 

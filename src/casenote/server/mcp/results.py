@@ -53,6 +53,21 @@ class Matches(BaseModel):
     hits: list[Match]
 
 
+class Listed(BaseModel):
+    id: str
+    text: str
+    truncated: bool = Field(description="Only its start is here; get has the whole text")
+    author: str | None
+    role: str | None
+    thread: str | None
+    time: str
+    superseded_by: str | None = Field(description="If set, this is outdated: prefer that note")
+
+
+class Recent(BaseModel):
+    notes: list[Listed]
+
+
 class Linked(BaseModel):
     id: str
     kind: str
@@ -135,6 +150,25 @@ def matches(hits: Sequence[Hit], query: str) -> Matches:
                 superseded_by=hit.note.superseded_by if hit.outdated else None,
             )
             for hit in hits
+        ]
+    )
+
+
+def recent(notes: Sequence[Note]) -> Recent:
+    room = min(_HIT_CHARS, _SEARCH_CHARS // max(len(notes), 1))
+    return Recent(
+        notes=[
+            Listed(
+                id=note.id,
+                text=_cut(note.text, room),
+                truncated=len(note.text) > room,
+                author=note.author and _cut(note.author, _LABEL_CHARS),
+                role=note.role,
+                thread=note.thread,
+                time=note.time.isoformat(timespec="seconds"),
+                superseded_by=note.superseded_by,
+            )
+            for note in notes
         ]
     )
 

@@ -79,6 +79,16 @@ class Tools:
         """Find stored notes, best first, each with the reason why. One of low relevance is likely unrelated."""
         return results.matches(self._caller(call).memory.search(query, k, **options), query)
 
+    def recent(
+        self,
+        call: Call,
+        limit: Annotated[int, Field(ge=1, le=results.MAX_HITS, description="How many notes to return")] = 10,
+        offset: Annotated[int, Field(ge=0, description="How many of the latest to pass over")] = 0,
+        thread: Annotated[str | None, Field(description="Only this conversation's")] = None,
+    ) -> results.Recent:
+        """List the notes that were stored last, the latest first: to see where earlier work left off."""
+        return results.recent(self._caller(call).memory.list(limit=limit, offset=offset, thread=thread))
+
     def get(
         self,
         call: Call,

@@ -1,0 +1,118 @@
+"""The secrets here are made up as the tests run, so that no scanner takes this file for a leak."""
+
+import base64
+import random
+import string
+import uuid
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from casenote.scrubbing import scrub, scrub_value
+
+_CHANCE = random.Random(1)
+HEX, UPPER = "0123456789abcdef", string.ascii_uppercase + "234567"
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(_CHANCE.choices(alphabet, k=length))
+
+
+KEYS = [
+    *(prefix + made_up(40) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "AIza")),
+    *(prefix + made_up(36) for prefix in ("xoxb-123-456-", "npm_", "pypi-", "sk_live_", "gsk_", "whsec_", "ya29.")),
+    *(prefix + made_up(64, HEX) for prefix in ("sk-or-v1-", "dop_v1_", "shpat_", "cn_0a1b2c3d_")),
+    "hf_" + made_up(34, string.ascii_letters),
+    "AKIA" + made_up(16, UPPER),
+    f"SG.{made_up(22)}.{made_up(43)}",
+    f"eyJ{made_up(30)}.eyJ{made_up(50)}.{made_up(43)}",
+]
+
+
+@pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:7])
+def test_a_key_is_known_by_its_prefix(key):
+    for around in ("use {} now.", "`{}`", '{{"text": "one\\n{}"}}', "密钥是{}。"):
+        assert scrub(around.format(key)) == around.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "postgresql://app:{}@db.internal:5432/shop",
+        "redis://:{}@cache",
+        "export DB_PASSWORD={} && make",
+        "PGPASSWORD='{}' psql",
+        "aws_secret_access_key = {}",
+        '{{"apiKey": "{}", "region": "eu"}}',
+        '{{\\"client_secret\\": \\"{}\\"}}',
+        "password: {}",
+        "Server=db;Pwd={};Port=1",
+        "https://example.test/a?token={}&page=2",
+        "https://hooks.slack.com/services/{}",
+        "curl -H 'Authorization: Bearer {}' -s",
+        "X-Api-Key: {}",
+        "curl -s -u admin:{} localhost",
+        "mysql -u root -p{} shop",
+        "docker login -u ci -p {} registry",
+        "deploy --api-token {} --now",
+        "The password for staging is {} if you need it",
+    ],
+)
+def test_a_secret_is_known_by_the_words_before_it(around):
+    assert scrub(around.format(f"{made_up(20)}7")) == around.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("postgres://app:p@ss!@db/shop", "postgres://app:[redacted]@db/shop"),
+        ("password=hunter2", "password=[redacted]"),
+        ("DB_PASSWORD=swordfish", "DB_PASSWORD=[redacted]"),
+        ('password = "correct horse battery"', 'password = "[redacted]"'),
+        ("a -----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY----- b", "a [redacted] b"),
+        ("a -----BEGIN OPENSSH PRIVATE KEY-----\ncut short", "a [redacted]"),
+        ("a <private>b\n<private>c</private> d</private>e <PRIVATE>f</PRIVATE>g", "a e g"),
+        ("a <private>never closed", "a "),
+    ],
+)
+def test_weak_passwords_private_keys_and_private_passages(text, left):
+    assert scrub(text) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password = os.environ['DB_PASSWORD']",
+        "token = get_token(user); self.token = token",
+        "max_tokens=4096, tokenizer=bert-base-uncased",
+        "def connect(api_key: str | None, auth: httpx2.Auth):",
+        "api_key=settings.openai_key",
+        "export GITHUB_TOKEN=$CI_TOKEN PASSWORD=${SECRET} API_KEY=<your key>",
+        "The password is wrong, and the token was expired. password: required",
+        "Pass it to `requests.get`; the tests pass: 12",
+        "sk-learn-compatible-models, task-scheduler-configuration, npm_config_registry_override",
+        "https://example.test:8080/users/@ada git@example.test:team/repo.git",
+        "mkdir -p src/app; PWD=/home/ada/shop",
+        "-----BEGIN PUBLIC KEY-----\nabc\n-----END PUBLIC KEY-----",
+    ],
+)
+def test_code_and_prose_are_left_alone(text):
+    assert scrub(text) == text
+
+
+@given(st.binary(min_size=16, max_size=48), st.sampled_from(["{}", "commit {}", "id={}", '"key": "{}"', "sha256:{}"]))
+def test_hashes_and_ids_are_left_alone(data, around):
+    for form in (data.hex(), uuid.UUID(bytes=data[:16]), base64.b64encode(data).decode()):
+        assert scrub(around.format(form)) == around.format(form)
+
+
+@given(st.lists(st.sampled_from([*KEYS[:2], "password", "=", ": ", '"', "a1b2c3d4e5", " ", "\n", "://u:", "@"])))
+def test_no_key_is_left_wherever_it_stands(parts):
+    assert not any(key in scrub(" ".join(parts)) for key in KEYS[:2])
+
+
+def test_a_json_value_keeps_its_shape():
+    value = {"password": "swordfish", "tokens": 12, "runs": [{"log": f"with {KEYS[0]}", "id": made_up(32, HEX)}]}
+    hidden = {"password": "[redacted]", "runs": [value["runs"][0] | {"log": "with [redacted]"}]}
+    assert scrub_value(value) == value | hidden
