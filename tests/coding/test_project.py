@@ -23,7 +23,7 @@ def shop(tmp_path):
 
 def test_subfolders_worktrees_and_links_share_the_repository_s_scope(shop, tmp_path):
     (shop / "src/deep").mkdir(parents=True)
-    git("-C", shop, "worktree", "add", tmp_path / "feature é")
+    git("-C", shop, "worktree", "add", "--detach", tmp_path / "feature é")
     (tmp_path / "link").symlink_to(shop / "src")
     scopes = {project_scope(folder) for folder in (shop, shop / "src/deep", "feature é", "link")}
     assert len(scopes) == 1 and scopes.pop().startswith("project:shop-")
