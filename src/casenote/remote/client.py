@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 from enum import Enum
 from typing import Any, Concatenate, ParamSpec, Self, TextIO, TypeVar
 
-from casenote.limits import check_name
+from casenote.limits import MAX_LISTED, check_count, check_name
 from casenote.memory import Memory, PathLike
 from casenote.records.imports import ImportReport
 from casenote.records.upkeep import EnrichReport
@@ -20,6 +20,8 @@ from casenote.settings import Settings
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_NOTES_PER_REQUEST = 4  # to enrich, so that no request outlasts the timeout
 
 
 class Does(Enum):
@@ -41,8 +43,7 @@ def _remote(method: Callable[Concatenate[Memory, P], R], does: Does) -> Callable
     @functools.wraps(method)
     def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> R:
         bound = signature.bind(self, *args, **kwargs)
-        named = dict(zip(signature.parameters, bound.args, strict=False)) | bound.kwargs
-        del named["self"]
+        named = dict(zip(list(signature.parameters)[1:], bound.args[1:], strict=False)) | bound.kwargs
         result: R = self._call(method, named)  # noqa: SLF001 - this becomes a method
         return result
 
@@ -166,17 +167,17 @@ class Client:
         limit: int | None = None,
         progress: Callable[[int, int], object] | None = None,
     ) -> EnrichReport:
-        """As `Memory.enrich`, with the server's model and its number of workers. It stops at the first failure."""
+        """As `Memory.enrich`, with the server's model, `workers` notes to a request. It stops at the first failure."""
+        batch = _NOTES_PER_REQUEST if workers is None else check_count(workers, "workers")
+        limit = MAX_LISTED if limit is None else check_count(limit, "limit", least=0, most=MAX_LISTED)
         total = EnrichReport()
         while True:
-            # A few notes to a request, so that none outlasts the timeout.
-            step = min(workers or 4, 4 if limit is None else limit - total.enriched)
-            part: EnrichReport = self._call(Memory.enrich, {"limit": step})
+            part: EnrichReport = self._call(Memory.enrich, {"limit": min(batch, limit - total.enriched)})
             summed = {field.name: getattr(total, field.name) + getattr(part, field.name) for field in _SUMMED}
             total = replace(part, **summed)
             if progress:
                 progress(total.enriched, total.enriched + total.remaining)
-            if part.failed or not (part.enriched and part.remaining) or total.enriched == limit:
+            if part.failed or not (part.enriched and part.remaining) or total.enriched >= limit:
                 return total
 
     def _call(self, method: Callable[..., object], arguments: Mapping[str, Any]) -> Any:

@@ -8,10 +8,10 @@ from datetime import date, datetime
 from functools import cache
 from typing import Any, get_type_hints
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from casenote import errors
-from casenote.errors import CasenoteError, InputError
+from casenote.errors import CasenoteError, InputError, StoreError
 from casenote.notes.conversations.messages import as_dicts
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
@@ -60,7 +60,12 @@ def dump_result(result: object) -> bytes:
 
 def load_result(method: Callable[..., object], plain: object) -> Any:
     """As the records that `method` returns. Fields that a newer server adds are left out."""
-    return _adapter(_returned(method)).validate_python(plain)
+    try:
+        return _adapter(_returned(method)).validate_python(plain)
+    except ValidationError:
+        raise StoreError(
+            f"the server's reply to {method.__name__} cannot be read; is it as new as this client?"
+        ) from None
 
 
 def load_error(name: str | None, message: str) -> CasenoteError | None:
