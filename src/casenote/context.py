@@ -140,6 +140,8 @@ class Context:
     rules: tuple[Callable[[str], bool], ...] = ()  # Each must allow a scope.
     # Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
     chance: random.Random = field(default_factory=random.SystemRandom)
+    # Given while the store has scopes of an older format. It is called with a scope before each use.
+    upgrade: Callable[[str], None] | None = None
 
     @classmethod
     def open(
@@ -187,11 +189,17 @@ class Context:
         return replace(self, database=cast(Database, views.Once(self.database, check_name(key, "key"))))
 
     def read(self) -> AbstractContextManager[Transaction]:
+        self._upgrade()
         return self.database.read(self.scope)
 
     def write(self) -> AbstractContextManager[Transaction]:
         """Never open another transaction, or call a model, inside this one."""
+        self._upgrade()
         return self.database.write(self.scope)
+
+    def _upgrade(self) -> None:
+        if self.upgrade and self.reaches(self.scope):
+            self.upgrade(self.scope)
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         return encode(self.embedding.embedder, texts)

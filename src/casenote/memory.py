@@ -35,6 +35,7 @@ from casenote.search.searching import search
 from casenote.store.filters import Filters, Time
 from casenote.upkeep import by_id, maintenance, tidying
 from casenote.upkeep.tokens import Tokens
+from casenote.upkeep.upgrading import with_upgrades
 
 PathLike = str | os.PathLike[str]
 
@@ -64,6 +65,7 @@ class Memory:
         self._context = db if isinstance(db, Context) else Context.open(db, scope=scope, llm=llm, embedder=embedder)
         # Also runs at exit, and once neither this object nor a scope of it is in use.
         self._close = weakref.finalize(self, self._context.close)
+        self._context = with_upgrades(self._context)
         self._owner: Memory | None = None
 
     def close(self) -> None:
@@ -164,6 +166,7 @@ class Memory:
         where: Mapping[str, Any] | None = None,
         as_of: Time | None = None,
         role: str | None = None,
+        timezone: str | None = None,
         min_relevance: float | None = None,
         scopes: Iterable[str] | None = None,
     ) -> builtins.list[Hit]:
@@ -175,14 +178,15 @@ class Memory:
             thread: Only this thread's.
             since: Only notes from this time on.
             until: Only notes up to this time.
-            where: Only notes whose metadata has these values.
+            where: Only notes whose metadata has these values, or passes operators such as `{"n": {"$gte": 2}}`.
             as_of: Only what held at this time.
             role: Only notes with this role, such as "user".
+            timezone: Where days begin, such as "Europe/Berlin". By default CASENOTE_TIMEZONE, or UTC.
             min_relevance: Only hits with at least this `relevance`, from 0 to 1.
             scopes: Search these scopes in place of this memory's own. Each hit names its `scope`.
         """
         check_count(k, "k")
-        filters = Filters(tags, author, thread, since, until, where, as_of, role)
+        filters = Filters(tags, author, thread, since, until, where, as_of, role, timezone)
         return search(self._context, check_query(query), k, filters, min_relevance=min_relevance, scopes=scopes)
 
     def list(

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 from casenote.errors import InputError
+from casenote.times import parse_zone
 
 T = TypeVar("T")
 
@@ -70,6 +72,7 @@ class Settings:
     url = _text("CASENOTE_URL")
     token = _text("CASENOTE_TOKEN")
     scope = _text("CASENOTE_SCOPE")
+    timezone = Setting[tzinfo](("CASENOTE_TIMEZONE",), parse_zone, UTC, "a time zone such as Europe/Berlin")
     pool_size = _count("CASENOTE_POOL_SIZE", 10)
     embedder = _text("CASENOTE_EMBEDDER")
     embedder_url = _text("CASENOTE_EMBEDDER_URL")
@@ -99,7 +102,7 @@ class Settings:
     audio_key = _text("CASENOTE_AUDIO_API_KEY")
     searxng_url = _text("SEARXNG_URL", "SEARXNG_HOST")
     serpapi_key = _text("SERPAPI_API_KEY")
-    allow_private = Setting(("CASENOTE_ALLOW_PRIVATE",), _words, ())
+    allow_private = Setting[tuple[str, ...]](("CASENOTE_ALLOW_PRIVATE",), _words, ())
     _sandbox = _text("CASENOTE_SANDBOX")
 
     # Kept out of the repr, since they hold keys.

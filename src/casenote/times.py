@@ -30,8 +30,8 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def parse_time(value: object, field: str = "time", *, date_order: str | None = None) -> datetime:
-    """An aware datetime. A time without a zone is taken as UTC.
+def parse_time(value: object, field: str = "time", *, date_order: str | None = None, zone: tzinfo = UTC) -> datetime:
+    """An aware datetime. A time without a zone is taken to be in `zone`.
 
     `date_order`, "dmy" or "mdy", says how to read 01/02/2024. Without it such a date is refused.
     """
@@ -45,13 +45,24 @@ def parse_time(value: object, field: str = "time", *, date_order: str | None = N
         else:
             moment = _from_text(str(value).strip(), date_order)
         if moment.utcoffset() is None:
-            return moment.replace(tzinfo=UTC)
+            return moment.replace(tzinfo=zone)
         moment.astimezone(UTC)  # Overflows at the ends of the calendar: better here than in the store.
     except _Unclear as error:
         raise InputError(f"{field} {value!r:.60} {error}") from None
     except (ValueError, ArithmeticError):
         raise InputError(f"{field} {value!r:.60} is not a date; write it like 2026-05-03T14:30") from None
     return moment
+
+
+def parse_zone(name: object) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    with suppress(ValueError, KeyError, OSError):
+        if isinstance(name, str) and len(name) <= 100:
+            if re.fullmatch(r"[+-]\d\d:\d\d", name):
+                return timezone(datetime.strptime(name, "%z").utcoffset() or timedelta())
+            return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    raise InputError(f"timezone must be a name such as Europe/Berlin or an offset such as +05:30, not {name!r:.60}")
 
 
 def date_order_shown(text: str) -> str | None:

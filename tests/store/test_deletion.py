@@ -1,12 +1,16 @@
+import io
 import random
 import shutil
+import sqlite3
+import threading
+from contextlib import closing
 
 import pytest
 from support.stores import everything_stored
 
 from casenote import Memory, NotFoundError
 from casenote.bench.faults.embedder import HashEmbedder
-from casenote.store.sqlite_remnants import RemnantFinder
+from casenote.store.sqlite_scrubbing import StoreFile
 
 
 def test_a_deleted_note_leaves_search_links_history_and_the_bytes(db, quick):
@@ -62,8 +66,58 @@ def left_after_deleting(path, texts):
 
 
 def test_copies_that_secure_delete_misses_are_erased(monkeypatch):
-    copied = churn_until_copies_are_left("purged.db")
-    shutil.copy("purged.db", "control.db")
+    with monkeypatch.context() as unscrubbed:
+        unscrubbed.setattr(StoreFile, "scrub", lambda self, frames: None)
+        copied = churn_until_copies_are_left("control.db")
+        shutil.copy("control.db", "purged.db")
+        assert left_after_deleting("control.db", copied) != []
     assert left_after_deleting("purged.db", copied) == []
-    monkeypatch.setattr(RemnantFinder, "may_hold", lambda self, texts: False)
-    assert left_after_deleting("control.db", copied) != []
+
+
+def test_no_checkpoint_leaves_a_copy_and_no_delete_reads_the_whole_file(monkeypatch):
+    chance, scrub, scrubbed = random.Random(2), StoreFile.scrub, []
+    texts = [f"secret-{n:04}-marker" for n in range(300)]
+    Memory("memory.db").close()
+    monkeypatch.setattr(StoreFile, "scrub", lambda self, frames: (scrubbed.append(frames), scrub(self, frames)))
+    monkeypatch.setattr("casenote.store.sqlite_scrubbing.LOG_LIMIT", 100_000)
+    with Memory("memory.db", embedder=HashEmbedder()) as memory:
+        for _ in range(6):
+            memory.add_many(
+                {"id": text[7:11], "text": text, "time": "2024-01-01", "source": "x" * chance.randrange(200)}
+                for text in chance.sample(texts, len(texts))
+            )
+        memory.delete("0000")
+    content = everything_stored("memory.db")
+    assert [content.count(text.encode()) for text in texts] == [0] + [1] * 299
+    assert len(scrubbed) > 2 and None not in scrubbed
+    with closing(sqlite3.connect("memory.db")) as raw:
+        assert raw.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_paused_export_does_not_hold_up_a_delete(db, quick):
+    quick.add("pausedsecret", id="gone")
+
+    class Pager(io.StringIO):
+        def write(self, line):
+            if "pausedsecret" in line:
+                quick.delete("gone")
+                assert b"pausedsecret" not in everything_stored(db)
+            return super().write(line)
+
+    quick.export(Pager())
+    assert quick.count() == 0
+
+
+def test_others_write_while_a_delete_waits_for_a_reader():
+    with Memory("memory.db", embedder=HashEmbedder()) as memory, closing(sqlite3.connect("memory.db")) as reader:
+        memory.add("pausedsecret", id="gone")
+        reader.execute("BEGIN").execute("SELECT count(*) FROM notes")
+        deleting = threading.Thread(target=memory.delete, args=["gone"])
+        deleting.start()
+        while memory.count():
+            deleting.join(0.01)
+        memory.scoped("other").add_many(["one", "two"])
+        assert deleting.is_alive()
+        reader.rollback()
+        deleting.join()
+        assert b"pausedsecret" not in everything_stored("memory.db")

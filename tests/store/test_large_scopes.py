@@ -52,9 +52,9 @@ def test_a_damaged_pack_is_found_and_mended(large):
     assert integrity.check(database) == []
 
 
-@pytest.mark.parametrize("count", [20_000, 260_000])
+@pytest.mark.parametrize("count", [20_001, 600_000])
 def test_sign_bits_find_the_nearest_allowed_vector(count):
-    rows = np.random.default_rng(0).integers(-127, 128, (count, 128), np.int8)
+    rows = np.random.default_rng(0).integers(-127, 128, (count, 96), np.int8)
     vectors, allowed = Vectors(), np.arange(count) != 7
     vectors.extend(rows)
     places = [0, 7, count // 2, count - 1]

@@ -117,15 +117,19 @@ def test_the_index_answers_as_the_one_in_process_does(postgres, filters):
             memory.add_many(made_up_notes(120, (3, 30)))
             memory.update("n3", " ".join(WORDS * 20))
             memory.delete("n4")
+            with memory._context.write() as transaction:
+                transaction.run("UPDATE passages SET traits = traits | (1 << 20) WHERE (id >> 16) % 3 = 0")
+                transaction.run("UPDATE scopes SET epoch = 'again'")
             with memory._context.index(Corpus.NOTES) as (_, index):
-                if selection := filters.restriction(memory.scope):
-                    index.restrict(selection)
+                index.restrict(filters.restriction(memory.scope))
                 nearest, cosines = index.nearest(embedder.embed(["word1 word2"])[0], 10)
                 pool, statistics = index.pool(nearest, 2), index.statistics(terms)
                 order = np.argsort(pool.ids)
                 answers.append(
                     {
                         "nearest": nearest.tolist(),
+                        "avoiding": index.nearest(embedder.embed(["word1"])[0], 5, 1 << 20)[0].tolist()
+                        + sorted(index.matching(terms, np.ones(4, np.float32), 500, 1 << 20)),
                         "cosines": cosines.tolist(),
                         "recent": index.nearest_recent(embedder.embed(WORDS[:9]), 3)[8][0].tolist(),
                         "statistics": [statistics.passages, statistics.mean_terms, *statistics.doc_freq],

@@ -1,6 +1,6 @@
 """Write cases: first `prepare` their vectors, then commit in one transaction through a `CaseEditor`."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -180,8 +180,8 @@ def restore_cases(context: Context, exported: Sequence[StoredCase]) -> None:
                 editor.insert(case)
 
 
-def reindex_cases(context: Context, progress: Callable[[int], object]) -> None:
-    seq = 0
+def reindex_cases(context: Context, seq: int = 0) -> Iterator[list[int]]:
+    """Those after `seq`. Yields the seqs of each batch once it is committed."""
     while True:
         with context.read() as transaction:
             batch = {case.seq: case.fields for case in cases.after(transaction, seq, _REINDEXED_AT_ONCE)}
@@ -193,4 +193,4 @@ def reindex_cases(context: Context, progress: Callable[[int], object]) -> None:
                 if (case.fields.task, case.fields.plan) == (batch[case.seq].task, batch[case.seq].plan):
                     editor.reindex(case)
         seq = max(batch)
-        progress(len(batch))
+        yield list(batch)

@@ -40,8 +40,9 @@ def _field_options(command: Command) -> Command:
 
 def _filter_options(command: Command) -> Command:
     for option in (
+        click.option("--timezone", help="Where days begin, such as Europe/Berlin. Else CASENOTE_TIMEZONE, or UTC."),
         click.option("--as-of", help="Only what was known and still held at this time."),
-        click.option("--where", callback=_json_object, help="Metadata to match, as a JSON object."),
+        click.option("--where", callback=_json_object, help="Metadata to match, as JSON; $gt, $in, $or and such work."),
         click.option("--until", help="Only notes up to this time."),
         click.option("--since", help="Only notes from this time on."),
         click.option("--thread", help="Only this thread's notes."),

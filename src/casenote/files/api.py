@@ -1,10 +1,11 @@
 """What `Memory` does with files: import them whole, and write exports."""
 
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 from casenote.context import Context
 from casenote.errors import CasenoteError, InputError
@@ -25,6 +26,7 @@ EXPORT_FORMATS = ("jsonl", "memento-memory", "memento-memo", "memento-training")
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int], object]
+_SPOOLED_IN_MEMORY = 8_000_000  # bytes
 
 
 def import_files(
@@ -89,13 +91,13 @@ def check_export(format: str, *, all_scopes: bool) -> None:
 
 def write_export(lines: Iterable[str], target: PathLike | TextIO) -> int:
     if not isinstance(target, str | os.PathLike):
-        return _write_lines(lines, target)
+        return _write_spooled(lines, target)
     path = Path(target).expanduser().resolve()
     # An earlier export is replaced only by a whole one. Devices and pipes cannot be replaced.
     partial = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("w", encoding="utf-8", newline="\n") as file:
-            count = _write_lines(lines, file)
+            count = (_write_spooled if partial == path else _write_lines)(lines, file)
         if partial != path:
             partial.replace(path)
     except OSError as error:
@@ -114,7 +116,18 @@ def _notes_in(context: Context, scopes: Iterable[str]) -> int:
     return total
 
 
-def _write_lines(lines: Iterable[str], file: TextIO) -> int:
+def _write_spooled(lines: Iterable[str], stream: TextIO) -> int:
+    """Read the store to its end first. A stream can pause, and deletes wait for whoever still reads the store."""
+    with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY, "w+", encoding="utf-8", newline="\n") as spool:
+        try:
+            _write_lines(lines, spool)
+        except OSError as error:
+            raise InputError(f"cannot hold the export in {tempfile.gettempdir()}: {error.strerror}") from None
+        spool.seek(0)
+        return _write_lines(spool, stream)
+
+
+def _write_lines(lines: Iterable[str], file: IO[str]) -> int:
     count = 0
     for line in lines:
         file.write(line)

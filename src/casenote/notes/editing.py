@@ -44,11 +44,11 @@ class Prepared:
             self.passages.update(zip(missing, build_passages(self.context, missing), strict=True))
 
 
-def prepare(context: Context, upcoming: Iterable[NoteFields] = ()) -> Prepared:
-    """Embed notes that are about to have these fields."""
+def prepare(context: Context, upcoming: Iterable[NoteFields] = (), *, link: bool = True) -> Prepared:
+    """Embed notes that are about to have these fields. With `link`, also find their neighbours."""
     prepared = Prepared(context)
     prepared.embed(_document(fields) for fields in upcoming if not fields.retired)
-    if prepared.passages and not context.embedding.reembedding:
+    if prepared.passages and link:
         with context.index(Corpus.NOTES) as (_, index):
             found = index.nearest_recent(_vectors(prepared.passages.values()), linking.NEIGHBOURS + 1)
         for document, (ids, cosines) in zip(prepared.passages, found, strict=True):
@@ -223,14 +223,15 @@ def content_label(fields: NoteFields, *, timed: bool = True) -> int:
     return digest("content", [*map(values.get, _IDENTIFYING), *role])
 
 
-def _field_labels(fields: NoteFields) -> list[int]:
+def _field_labels(fields: NoteFields) -> list[labels.Label]:
     singles = {name: getattr(fields, name) for name in ("author", "thread", "category", "source", "role", "pinned")}
     return [
         content_label(fields),
         content_label(fields, timed=False),
         *(labels.field_label("tags", tag) for tag in fields.tags or fields.derived.tags),
         *(labels.field_label(name, value) for name, value in singles.items() if value),
-        *(labels.metadata_label(key, value) for key, value in fields.metadata.items()),
+        *labels.of_metadata(fields.metadata),
+        *([labels.expiry_label(fields.expires)] if fields.expires else []),
     ]
 
 

@@ -20,9 +20,10 @@ from casenote.search.ranker import rank
 from casenote.store import links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.filters import Filters
-from casenote.store.index import Floats, Ids, Index, Selection
+from casenote.store.index import Floats, Ids, Index
 from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS, Corpus
+from casenote.store.selection import Selection
 
 _ROOM_FOR_DUPLICATES = 3
 _LEADERS = 3
@@ -58,7 +59,7 @@ def search(
     """
     least = 0.0 if min_relevance is None else check_share(min_relevance, "min_relevance")
     contexts = [context] if scopes is None else [context.scoped(name) for name in check_scopes(scopes)]
-    restrictions = [filters.restriction(one.scope) for one in contexts]
+    restrictions = [filters.restriction(one.scope, one.settings) for one in contexts]
     text = clean(text)
     if not text.strip():
         return []
@@ -116,10 +117,9 @@ class _Found:
         return Hit(note, result.score, "; ".join(reasons), result.via, outdated, excerpt, self.relevance, self.scope)
 
 
-def _search_scope(context: Context, restriction: Selection | None, query: Query, options: _Options) -> list[_Found]:
+def _search_scope(context: Context, restriction: Selection, query: Query, options: _Options) -> list[_Found]:
     with context.index(Corpus.NOTES) as (transaction, index):
-        if restriction:
-            index.restrict(restriction)
+        index.restrict(restriction)
         weighed, candidates = find_candidates(index, query, options.k)
         if not len(candidates):
             return []

@@ -35,8 +35,9 @@ SEARCH_OPTIONS: dict[str, Any] = {
         ("thread", Name, "Only this thread's notes"),
         ("since", Time, "Only notes from this date or time on"),
         ("until", Time, "Only notes up to this date or time"),
-        ("where", dict[str, Any], "Metadata to match"),
+        ("where", dict[str, Any], "Metadata to match; $gt, $in, $or and the like as in MongoDB"),
         ("as_of", Time, "Only what held at this date"),
+        ("timezone", str, "Where days begin, such as Europe/Berlin"),
         ("min_relevance", Annotated[float, Field(ge=0, le=1)], "Only notes at least this likely to help"),
         ("scopes", Names, "Take notes from these scopes in place of your own"),
     )

@@ -31,7 +31,7 @@ class Transaction(ABC):
 
     def __init__(self, scope: str) -> None:
         self.scope = scope
-        self.erased: list[str] = []
+        self.erased = False
 
     @abstractmethod
     def rows(self, sql: str, *arguments: object) -> list[Any]: ...
@@ -69,8 +69,8 @@ class Transaction(ABC):
         return last - count + 1
 
     def erase(self, *texts: str | None) -> None:
-        """Name text that this transaction deleted, so that it is also cleared from the files after commit."""
-        self.erased.extend(text for text in texts if text)
+        """If any of these deleted texts is not empty, all that was deleted is cleared from the files after commit."""
+        self.erased |= any(texts)
 
 
 class Database(ABC):
@@ -87,7 +87,7 @@ class Database(ABC):
         with self._write(scope, wait) as transaction:
             yield transaction
         if transaction.erased:
-            self._purge(transaction.erased)
+            self._purge()
 
     @abstractmethod
     def index(self, transaction: Transaction, corpus: "Corpus") -> AbstractContextManager["Index"]:
@@ -112,4 +112,4 @@ class Database(ABC):
     def _write(self, scope: str, wait: bool) -> AbstractContextManager[Transaction]: ...
 
     @abstractmethod
-    def _purge(self, erased: list[str]) -> None: ...
+    def _purge(self) -> None: ...

@@ -25,14 +25,14 @@ def refuse_newer(found: int, name: str) -> None:
         )
 
 
-def migrate(transaction: Transaction, found: int, translate: Callable[[str], str]) -> None:
-    """Apply every later migration. `translate` turns a statement into the database's own dialect."""
+def migrate(transaction: Transaction, found: int, wanted: int, translate: Callable[[str], str]) -> None:
+    """Apply the migrations up to `wanted`. `translate` turns a statement into the database's own dialect."""
     for number in _FILES:
-        if number > found:
+        if found < number <= wanted:
             for statement in _statements(number):
                 transaction.run(translate(statement))
     transaction.run("DELETE FROM settings WHERE name = 'format'")
-    transaction.run("INSERT INTO settings VALUES ('format', ?)", str(FORMAT))
+    transaction.run("INSERT INTO settings VALUES ('format', ?)", str(wanted))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from casenote.errors import NotFoundError
 from casenote.records.notes import KINDS, SUPERSEDES, Link, Note, NoteFields
 from casenote.store import links, tables
 from casenote.store.database import Transaction
-from casenote.store.index import Selection
+from casenote.store.selection import Lookup, Selection
 from casenote.store.values import from_micros, to_json, to_micros
 
 _SELECT = "SELECT seq, id, created, retrieval_count, last_accessed, fields, text FROM notes WHERE scope = ?"
@@ -101,20 +101,20 @@ def after(transaction: Transaction, seq: int, limit: int) -> list[StoredNote]:
 
 
 def stored_before(scope: str, tick: int) -> Selection:
-    return Selection("SELECT seq FROM notes WHERE scope = ? AND seq < ?", (scope, tick))
+    return Selection(scope, Lookup("SELECT seq FROM notes WHERE scope = ? AND seq < ?", (scope, tick)))
 
 
 def page(transaction: Transaction, selection: Selection, limit: int, offset: int) -> list[StoredNote]:
     """Selected notes, the last added first."""
-    seqs = transaction.column(
-        f"{selection.sql} ORDER BY seq DESC LIMIT ? OFFSET ?", *selection.arguments, limit, offset
-    )
+    sql, arguments = selection.query(transaction)
+    seqs = transaction.column(f"{sql} ORDER BY seq DESC LIMIT ? OFFSET ?", *arguments, limit, offset)
     found = by_seq(transaction, seqs)
     return [found[seq] for seq in seqs]
 
 
 def count(transaction: Transaction, selection: Selection) -> int:
-    return int(transaction.value(f"SELECT count(*) FROM ({selection.sql}) AS selected", *selection.arguments))
+    sql, arguments = selection.query(transaction)
+    return int(transaction.value(f"SELECT count(*) FROM ({sql}) AS selected", *arguments))
 
 
 def records(transaction: Transaction, notes: Sequence[StoredNote]) -> list[Note]:

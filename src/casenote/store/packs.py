@@ -73,6 +73,11 @@ def stale_ids(transaction: Transaction, corpus: int) -> list[int]:
     return [n << _PACK_BITS for n in numbers if _stored(transaction, corpus, n) != _from_rows(transaction, corpus, n)]
 
 
+def packed_passages(transaction: Transaction, corpus: int) -> int:
+    sql = f"SELECT sum(length(facts)) FROM passage_packs {_IN_CORPUS}"
+    return int(transaction.value(sql, transaction.scope, corpus) or 0) // (_FACTS * _FACT_TYPE.itemsize)
+
+
 def stored_numbers(transaction: Transaction, corpus: int) -> list[int]:
     return transaction.column(
         f"SELECT number FROM passage_packs {_IN_CORPUS} ORDER BY number", transaction.scope, corpus

@@ -1,6 +1,6 @@
 """The rows of the search index. A note or a case is indexed as one or more passages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -63,19 +63,31 @@ def replace(transaction: Transaction, corpus: Corpus, items: Mapping[int, Sequen
     """Index existing items again. An item with no passages leaves the index."""
     if not items:
         return
-    scope, clock = transaction.scope, transaction.tick()
     for seq in items:
-        span = (scope, seq << PART_BITS, (seq + 1) << PART_BITS)
+        span = (transaction.scope, seq << PART_BITS, (seq + 1) << PART_BITS)
         transaction.run("DELETE FROM passages WHERE scope = ? AND id >= ? AND id < ? AND shelf = ?", *span, int(corpus))
         transaction.run("DELETE FROM passage_words WHERE scope = ? AND id >= ? AND id < ?", *span)
-    transaction.run_many(
-        "INSERT INTO passage_changes (scope, shelf, seq, clock) VALUES (?, ?, ?, ?) "
-        "ON CONFLICT (scope, shelf, seq) DO UPDATE SET clock = excluded.clock",
-        ((scope, int(corpus), seq, clock) for seq in items),
-    )
+    mark_changed(transaction, corpus, items)
     _insert(transaction, corpus, items)
     if transaction.packs_passages:
         packs.refresh(transaction, corpus, (seq << PART_BITS for seq in items))
+
+
+def mark_changed(transaction: Transaction, corpus: Corpus, seqs: Iterable[int]) -> None:
+    """Make every process read these items again, and test them against its cached filters."""
+    clock = transaction.tick()
+    transaction.run_many(
+        "INSERT INTO passage_changes (scope, shelf, seq, clock) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (scope, shelf, seq) DO UPDATE SET clock = excluded.clock",
+        ((transaction.scope, int(corpus), seq, clock) for seq in seqs),
+    )
+
+
+def vectors_and_terms(transaction: Transaction, corpus: Corpus, ids: list[int]) -> tuple[NDArray[np.int8], bytes]:
+    sql = "SELECT id, vector, terms FROM passages WHERE scope = ? AND shelf = ? AND id IN ?"
+    found = {row[0]: row for row in transaction.rows(sql, transaction.scope, int(corpus), ids)}
+    vectors = np.frombuffer(b"".join([found[id][1] for id in ids]), np.int8).reshape(len(ids), -1)
+    return vectors, b"".join([found[id][2] for id in ids])
 
 
 def word_bits(transaction: Transaction, ids: list[int]) -> list[bytes]:

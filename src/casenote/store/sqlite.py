@@ -7,7 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,16 @@ from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.index import Index
 from casenote.store.index.in_process import IndexCache
 from casenote.store.passages import Corpus
-from casenote.store.sqlite_remnants import RemnantFinder
+from casenote.store.sqlite_scrubbing import LOG_LIMIT, Checkpoints, StoreFile, begin_writing
 
 _APPLICATION_ID = int.from_bytes(b"CsNt")
+_MIN_VERSION = (3, 35)  # for RETURNING
 _WAIT_SECONDS = 60
+# On macOS only fullfsync reaches the disk; elsewhere it is ignored. `Checkpoints` stands in for automatic ones.
+_SESSION = f"""
+    PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;
+    PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {LOG_LIMIT};
+"""
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "is locked by another writer; try again",
     sqlite3.SQLITE_FULL: "cannot grow because the disk is full; free some space and try again",
@@ -56,7 +62,12 @@ class _SqliteTransaction(Transaction):
 
 
 class SqliteDatabase(Database):
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, format: int | None = None) -> None:
+        if sqlite3.sqlite_version_info < _MIN_VERSION:
+            raise StoreError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and casenote needs 3.35 or later; "
+                "use a newer build of Python, or a postgresql:// store"
+            )
         if not location.strip():
             raise InputError("the store's location is empty; give a file, ':memory:' or a postgresql:// URL")
         self._path = None if location == ":memory:" else Path(location).expanduser().resolve()
@@ -68,13 +79,15 @@ class SqliteDatabase(Database):
         self._connected = False
         self._options = ""
         self._indexes = IndexCache()
-        self._remnants: RemnantFinder | None = None
+        self._file: StoreFile | None = None
+        self._checkpoints: Checkpoints | None = None
         try:
-            self._open()
+            self._open(format or migrations.FORMAT)
         except BaseException:
             self.close()
             raise
-        if self._path:
+        if self._file:
+            self._checkpoints = Checkpoints(self._file)
             _file_stores.add(self)
 
     @contextmanager
@@ -91,10 +104,10 @@ class SqliteDatabase(Database):
             return [line for line in transaction.column("PRAGMA integrity_check(20)") if line != "ok"]
 
     def rebuild(self) -> None:
-        with self._write_lock, self._connection() as connection:
-            connection.execute("REINDEX")
-            connection.execute("VACUUM")
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._turn() as connection:
+            self._begin(connection, "REINDEX")
+            self._begin(connection, "VACUUM")
+        self._purge()
 
     def backup(self, target: Path) -> None:
         with self._connection() as connection, closing(sqlite3.connect(target)) as copy:
@@ -110,65 +123,96 @@ class SqliteDatabase(Database):
 
     def close(self) -> None:
         with self._write_lock:
+            checkpoints, self._checkpoints = self._checkpoints, None
+            if checkpoints and self._file and self._file.log_size:
+                # Else SQLite would make the last checkpoint itself, and break the seal.
+                with suppress(StoreError, OSError), self._turn(0) as connection:
+                    checkpoints.run(connection, patient=False)
             self._closed = True
             self.drop_idle_connections()
-            if self._remnants:
-                self._remnants.close()
-                self._remnants = None
+            if self._file:
+                self._file.close()
+                self._file = None
 
     @contextmanager
     def _write(self, scope: str, wait: bool) -> Iterator[Transaction]:
-        if not self._write_lock.acquire(blocking=wait):
-            raise StoreError(f"the store {self.name} {_ADVICE[sqlite3.SQLITE_BUSY]}")
-        try:
-            with self._connection() as connection:
-                _when_free(connection, "BEGIN IMMEDIATE", _WAIT_SECONDS if wait else 0)
-                yield _SqliteTransaction(connection, scope)
-                connection.execute("COMMIT")
-        finally:
-            self._write_lock.release()
+        seconds = _WAIT_SECONDS if wait else 0
+        with self._turn(seconds) as connection:
+            self._begin(connection, seconds=seconds)
+            yield (transaction := _SqliteTransaction(connection, scope))
+            connection.execute("COMMIT")
+            if self._checkpoints and not transaction.erased:
+                self._checkpoints.run_if_due(connection)
 
-    def _purge(self, erased: list[str]) -> None:
-        if self._remnants is None:
+    def _purge(self) -> None:
+        """A reader may still need the old pages. This waits for it, but lets other writers go on meanwhile."""
+        if (checkpoints := self._checkpoints) is None:
             return
+        start, first = time.monotonic(), True
         try:
-            with self._write_lock, self._connection() as connection:
-                self._empty_log(connection)
-                if self._remnants.may_hold(erased):
-                    connection.execute("VACUUM")
-                    self._empty_log(connection)
-        except StoreError as error:
+            while first or checkpoints.erasure_pending:
+                if (waited := time.monotonic() - start) > _WAIT_SECONDS:
+                    raise StoreError(f"another program is reading {self.name}; let it finish")
+                time.sleep(0 if first else min(waited / 4, 0.5))
+                with self._turn() as connection:
+                    checkpoints.erasure_pending |= first
+                    checkpoints.run(connection, patient=True)
+                first = False
+        except (StoreError, OSError) as error:
             raise StoreError(
                 f"the change is committed, but the old text may still be in the store's files: {error}; "
                 "then run `casenote doctor --rebuild`"
             ) from error
 
-    def _empty_log(self, connection: sqlite3.Connection) -> None:
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                raise StoreError(f"another program is reading {self.name}; let it finish")
-            time.sleep(0.005)
+    @contextmanager
+    def _turn(self, seconds: float = _WAIT_SECONDS) -> Iterator[sqlite3.Connection]:
+        """A connection that never waits, while other threads and processes of casenote do not write."""
+        if not self._write_lock.acquire(blocking=seconds > 0):
+            raise self._busy()
+        try:
+            file_turn = self._file.turn(time.monotonic() + seconds) if self._file else nullcontext(True)
+            with self._connection() as connection, file_turn as ours:
+                if not ours:
+                    raise self._busy()
+                connection.execute("PRAGMA busy_timeout = 0")
+                try:
+                    yield connection
+                finally:
+                    connection.rollback()
+                    connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+        finally:
+            self._write_lock.release()
 
-    def _open(self) -> None:
+    def _begin(
+        self, connection: sqlite3.Connection, statement: str = "BEGIN IMMEDIATE", seconds: float = _WAIT_SECONDS
+    ) -> None:
+        if not begin_writing(connection, time.monotonic() + seconds, statement):
+            raise self._busy()
+
+    def _busy(self) -> StoreError:
+        return StoreError(f"the store {self.name} {_ADVICE[sqlite3.SQLITE_BUSY]}")
+
+    def _open(self, wanted: int) -> None:
         if self._path:
             self._prepare_file(self._path)
         with self.read(WHOLE_STORE) as transaction:
             found = self._format(transaction)
-        if found == migrations.FORMAT:
+        if found == wanted:
             return
         with migrations.explained(found, self.name):
-            with self._connection() as connection:
-                _when_free(connection, "PRAGMA journal_mode = WAL", _WAIT_SECONDS)
+            with self._turn() as connection:
+                self._begin(connection, "PRAGMA journal_mode = WAL")
             with self.write(WHOLE_STORE) as transaction:
                 # Read again: another process may have migrated while this one waited.
-                migrations.migrate(transaction, self._format(transaction), lambda sql: sql.replace("BYTES", "BLOB"))
+                migrations.migrate(
+                    transaction, self._format(transaction), wanted, lambda sql: sql.replace("BYTES", "BLOB")
+                )
                 transaction.run(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     def _prepare_file(self, path: Path) -> None:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._remnants = RemnantFinder(path)
+            self._file = StoreFile(path)
         except OSError as error:
             raise StoreError(f"the store {path} cannot be opened: {error.strerror}") from None
         if not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
@@ -223,9 +267,7 @@ class SqliteDatabase(Database):
             address, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
-            connection.executescript(
-                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000;"
-            )
+            connection.executescript(_SESSION)
         except sqlite3.Error:
             connection.close()
             raise
@@ -243,20 +285,3 @@ def _before_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork)
-
-
-def _when_free(connection: sqlite3.Connection, statement: str, seconds: float) -> None:
-    """Poll for the write lock. SQLite's own waits grow to 100 ms, and a busy writer would starve them."""
-    deadline = time.monotonic() + seconds
-    connection.execute("PRAGMA busy_timeout = 0")
-    try:
-        while True:
-            try:
-                connection.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.001)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")

@@ -26,6 +26,8 @@ _DECLARED = {
     "scopes": Table(copied=False),
     "notes": Table(copied=False),
     "labels": Table(copied=False, note_seq="seq"),
+    "ordered_labels": Table(copied=False, note_seq="seq"),
+    "upgrades": Table(copied=False),
     "links": Table(copied=False),
     "revisions": Table(copied=False),
     "revision_sources": Table(copied=False),
@@ -40,8 +42,6 @@ _DECLARED = {
     # A store with no token is served without one, so deleting a scope's data must not revoke them.
     "tokens": Table(outlives_scope=True, defaults={"prefix": None}),
 }
-# More text than this is cleared by rewriting the file, so the rest need not be listed.
-_ENOUGH_TO_ERASE = 5_000
 
 
 def declared() -> dict[str, Table]:
@@ -67,9 +67,5 @@ def erase_of_note(transaction: Transaction, note_id: str, seq: int) -> None:
 
 def erase(transaction: Transaction, name: str, condition: str = "1 = 1", *values: object) -> None:
     """Delete a table's rows in this scope, and clear their text from the file."""
-    rows = f"FROM {name} WHERE scope = ? AND ({condition})"
-    if texts := [column for column, kind in scoped_tables()[name].items() if kind == "TEXT"]:
-        sql = f"SELECT {', '.join(texts)} {rows} LIMIT {_ENOUGH_TO_ERASE}"
-        for row in transaction.rows(sql, transaction.scope, *values):
-            transaction.erase(*row)
-    transaction.run(f"DELETE {rows}", transaction.scope, *values)
+    if transaction.run(f"DELETE FROM {name} WHERE scope = ? AND ({condition})", transaction.scope, *values):
+        transaction.erased = True

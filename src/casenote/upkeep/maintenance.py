@@ -11,7 +11,7 @@ from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError, StoreError
 from casenote.limits import check_prefix
 from casenote.records.access import Stats
-from casenote.store import cases, embedder_stamp, notes, runs, scopes
+from casenote.store import cases, embedder_stamp, notes, runs, scopes, upgrades
 from casenote.store.database import WHOLE_STORE
 from casenote.store.filters import Filters
 from casenote.upkeep.reindexing import reindex_notes
@@ -29,7 +29,7 @@ def stats(context: Context) -> Stats:
 
 
 def delete_scope(context: Context) -> None:
-    with context.write() as transaction:
+    with context.database.write(context.scope) as transaction:  # not `context.write`, which would upgrade it first
         scopes.delete(transaction)
 
 
@@ -45,9 +45,13 @@ def reembed(context: Context, embedder: EmbedderChoice | None, progress: Callabl
     if embedder is not None:
         current.adopt(target)
     for scope in scope_names(context):
-        scoped = replace(context, embedding=target, scope=scope)
+        scoped = replace(context, embedding=target, scope=scope, upgrade=None)
         for reindex in (reindex_notes, reindex_cases):
-            reindex(scoped, progress or (lambda done: None))
+            for batch in reindex(scoped):
+                if progress:
+                    progress(len(batch))
+        with scoped.write() as transaction:
+            upgrades.clear(transaction)
     with database.write(WHOLE_STORE) as transaction:
         embedder_stamp.replace(transaction, stamp)
 

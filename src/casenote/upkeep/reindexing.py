@@ -1,25 +1,41 @@
-"""Rebuild the notes' part of the index from the notes themselves."""
+"""Rebuild what is derived from notes. Each function takes those after `seq`, and yields each committed batch's seqs."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from casenote.context import Context
+from casenote.notes.adding import batches
 from casenote.notes.editing import commit, prepare
 from casenote.store import notes
+from casenote.store.notes import StoredNote
 
-_BATCH = 200
+_READ_AT_ONCE = 200
 
 
-def reindex_notes(context: Context, progress: Callable[[int], object]) -> None:
-    seq = 0
-    while True:
-        with context.read() as transaction:
-            batch = notes.after(transaction, seq, _BATCH)
-        if not batch:
-            return
-        with commit(prepare(context, (note.fields for note in batch))) as editor:
-            current = list(notes.by_seq(editor.transaction, [note.seq for note in batch]).values())
+def reindex_notes(context: Context, seq: int = 0) -> Iterator[list[int]]:
+    for batch in _batches_after(context, seq):
+        seqs = [note.seq for note in batch]
+        with commit(prepare(context, (note.fields for note in batch), link=False)) as editor:
+            current = sorted(notes.by_seq(editor.transaction, seqs).values(), key=lambda note: note.seq)
             for note in current:
                 editor.reindex(note)
             editor.relabel(current)
-        seq = batch[-1].seq
-        progress(len(batch))
+        yield seqs
+
+
+def relabel_notes(context: Context, seq: int = 0) -> Iterator[list[int]]:
+    """The part of `reindex_notes` that needs no embedder."""
+    for batch in _batches_after(context, seq):
+        seqs = [note.seq for note in batch]
+        with commit(prepare(context)) as editor:
+            editor.relabel(list(notes.by_seq(editor.transaction, seqs).values()))
+        yield seqs
+
+
+def _batches_after(context: Context, seq: int) -> Iterator[list[StoredNote]]:
+    while True:
+        with context.read() as transaction:
+            read = notes.after(transaction, seq, _READ_AT_ONCE)
+        if not read:
+            return
+        yield from batches(read, lambda note: len(note.text))
+        seq = read[-1].seq

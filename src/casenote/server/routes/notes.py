@@ -110,6 +110,7 @@ def list_notes(
     until: str | None = None,
     where: Annotated[str | None, Query(description="A JSON object of the metadata to match")] = None,
     as_of: str | None = None,
+    timezone: str | None = None,
     role: str | None = None,
     retired: bool = False,
 ) -> Page[Note]:
@@ -120,7 +121,7 @@ def list_notes(
         raise InputError('where must be a JSON object, such as {"project": "atlas"}') from None
     filters: dict[str, Any] = {
         "tags": tags, "author": author, "thread": thread, "since": since, "until": until,
-        "where": wanted, "as_of": as_of, "role": role, "retired": retired,
+        "where": wanted, "as_of": as_of, "timezone": timezone, "role": role, "retired": retired,
     }  # fmt: skip
     return paging.page(memory.list(limit=paging.limit, offset=paging.offset, **filters), memory.count(**filters))
 

@@ -6,21 +6,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from casenote.store.selection import Selection
+
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Terms = NDArray[np.int32]
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """A query whose one column, `seq`, lists the items that a search may return.
-
-    `period` is set if it asks only for times between two bounds, which an index may check by itself.
-    """
-
-    sql: str
-    arguments: tuple[object, ...]
-    period: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +18,7 @@ class Statistics:
     passages: int
     mean_terms: float
     doc_freq: NDArray[np.int64]  # how many passages hold each term that was asked about
+    traits: int = -1  # has every bit that some passage has, and may have more
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +47,13 @@ class Index(Protocol):
 
     def statistics(self, terms: Terms) -> Statistics: ...
 
-    def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
-        """The passages nearest to a unit vector and their cosines, best first."""
+    def nearest(self, vector: Floats, count: int, avoid: int = 0) -> tuple[Ids, Floats]:
+        """The passages nearest to a unit vector and their cosines, best first. None has a trait in `avoid`."""
 
     def nearest_recent(self, vectors: Floats, count: int) -> list[tuple[Ids, Floats]]:
         """`nearest` for each of many vectors. To bound the cost it may look only at recent passages."""
 
-    def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
+    def matching(self, terms: Terms, weights: Floats, count: int, avoid: int = 0) -> Ids:
         """The passages whose terms have the greatest summed weight, favouring short ones."""
 
     def passages_of(self, seqs: list[int], most: int) -> Ids:

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from itertools import chain
 
 import numpy as np
@@ -12,83 +13,90 @@ from numpy.typing import NDArray
 
 from casenote.store import packs, passages
 from casenote.store.database import Transaction
-from casenote.store.index import Floats, Ids, Index, Pool, Selection, Statistics, Terms
-from casenote.store.index.column import best
-from casenote.store.index.table import PassageTable
-from casenote.store.index.vectors import SMALL
-from casenote.store.passages import PART_BITS, Corpus
+from casenote.store.index import Floats, Ids, Index, Pool, Statistics, Terms
+from casenote.store.index.column import best, distinct
+from casenote.store.index.postings import Posting
+from casenote.store.index.table import Mask, PassageTable
+from casenote.store.index.vectors import SMALL, unit_rows
+from casenote.store.passages import PART_BITS, TERM_TYPE, Corpus
+from casenote.store.selection import Condition, Lookup, Selection
 
 _RECENT = 4_000
-_MAX_POSTINGS = 60_000
+_MAX_POSTINGS = 30_000
+_RESCORING_MARGIN = 10  # passages
+_MAX_RETESTED = 2_000  # slots. For more, a filter's whole lookup is quicker.
 _MAX_INDEXES = 256
-_PASSAGES_PER_PACK = 2_000  # to reserve room for
 _MAX_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
 
 
 class InProcessIndex:
-    def __init__(self, table: PassageTable, transaction: Transaction) -> None:
+    def __init__(self, table: PassageTable, transaction: Transaction, corpus: Corpus) -> None:
         self._table = table
         self._transaction = transaction
-        self._allowed: NDArray[np.bool_] = table.alive.values
-        self._everything = table.living == table.size
-        self._found: dict[int, NDArray[np.int32]] = {}
+        self._corpus = corpus
+        self._allowed: Mask = table.alive.values
+        self._found: dict[int, Posting] = {}
 
     def restrict(self, selection: Selection) -> None:
         table = self._table
+        selection.check(self._transaction)
+        allowed = table.alive.values
+        if selection.condition:
+            allowed = allowed & self._passing(selection.condition)
         if selection.period:
             first, last = selection.period
-            self._allowed = table.alive.values & (first <= table.times.values) & (table.times.values <= last)
-        else:
-            self._allowed = np.zeros(table.size, np.bool_)
-            self._allowed[table.slots_of_items(self._transaction.column(selection.sql, *selection.arguments))] = True
-        self._everything = False
+            allowed = allowed & (first <= table.times.values) & (table.times.values <= last)
+        if excluded := selection.excluded_seqs(self._transaction):
+            allowed = allowed.copy()
+            allowed[table.slots_of_items(excluded)] = False
+        self._allowed = allowed
 
     def statistics(self, terms: Terms) -> Statistics:
         table = self._table
-        doc_freq = np.array([len(self._postings(term)) for term in terms.tolist()], np.int64)
-        return Statistics(table.living, table.living_terms / max(table.living, 1), doc_freq)
+        doc_freq = np.array([min(posting.doc_freq, table.living) for posting in self._postings(terms)], np.int64)
+        return Statistics(table.living, table.living_terms / max(table.living, 1), doc_freq, table.all_traits)
 
-    def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
-        if not self._table.living:
+    def nearest(self, vector: Floats, count: int, avoid: int = 0) -> tuple[Ids, Floats]:
+        table = self._table
+        if not table.living:
             return np.empty(0, np.int64), np.empty(0, np.float32)
-        slots, cosines = self._table.vectors.nearest(vector, count, self._allowed)
-        return self._table.ids.values[slots], cosines
+        slots, cosines = table.vectors.nearest(vector, count + _RESCORING_MARGIN * table.compact, self._without(avoid))
+        ids = table.ids.values[slots]
+        if table.compact and len(ids):
+            cosines = np.vecdot(self._contents(slots)[0], vector)
+            top = best(cosines, count)
+            return ids[top], cosines[top]
+        return ids, cosines
 
     def nearest_recent(self, vectors: Floats, count: int) -> list[tuple[Ids, Floats]]:
-        slots = np.flatnonzero(self._allowed)[-_RECENT:]
-        if len(vectors) <= 8 or not len(slots):
+        if len(vectors) <= 8 or not len(slots := self._allowed.nonzero()[0][-_RECENT:]):
             return [self.nearest(vector, count) for vector in vectors]
         ids = self._table.ids.values[slots]
         cosines = vectors @ self._table.vectors.units(slots).T
         return [(ids[top], row[top]) for row in cosines for top in [best(row, count)]]
 
-    def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
-        table = self._table
-        lists: list[NDArray[np.int32]] = []
-        list_weights, room = [], _MAX_POSTINGS
-        for position in np.argsort(-weights, kind="stable").tolist():
-            slots = self._postings(int(terms[position]))
-            if not self._everything:
-                slots = slots[self._allowed[slots]]
-            # The commonest terms say least and cost most. The ranker still counts them.
-            if room < len(slots) and lists:
-                break
-            if len(slots):
-                lists.append(slots[-_MAX_POSTINGS:])
-                list_weights.append(weights[position])
-                room -= len(slots)
-        if not lists:
-            return np.empty(0, np.int64)
+    def matching(self, terms: Terms, weights: Floats, count: int, avoid: int = 0) -> Ids:
+        table, allowed, postings = self._table, self._without(avoid), self._postings(terms)
+        share = np.count_nonzero(allowed) / max(table.size, 1)
         sums = np.zeros(table.size, np.float32)
-        fresh = []
-        for slots, weight in zip(lists, list_weights, strict=True):
-            positions = slots.astype(np.intp)
-            earlier = sums[positions]
-            fresh.append(positions[earlier == 0])
-            sums[positions] = earlier + weight
+        fresh: list[NDArray[np.int64]] = []
+        room = _MAX_POSTINGS
+        for position in (-weights).argsort(kind="stable").tolist():
+            # The commonest terms say least and cost most. The ranker still counts them.
+            if fresh and postings[position].doc_freq * share > room:
+                break
+            slots = table.postings.slots(postings[position])
+            slots = (slots if share == 1 else slots.compress(allowed[slots]))[-_MAX_POSTINGS:]
+            if len(slots):
+                earlier = sums[slots]
+                fresh.append(slots[earlier == 0])
+                sums[slots] = earlier + weights[position]
+                room -= len(slots)
+        if not fresh:
+            return np.empty(0, np.int64)
         matched = np.concatenate(fresh)
-        lengths = table.postings.counts.values[matched]
-        scores = sums[matched] / (lengths + np.float32(3 * table.living_terms / table.living))
+        lengths = table.postings.counts.values[matched].astype(np.float32)
+        scores = sums[matched] / (lengths + 3 * table.living_terms / table.living)
         ids: Ids = table.ids.values[matched[best(scores, count)]]
         return ids
 
@@ -116,16 +124,17 @@ class InProcessIndex:
                 step = adjacent[step]
                 step = step[step >= 0]
                 found.append(step)
-        slots = np.unique(np.concatenate(found))
+        slots = distinct(np.concatenate(found))
         authors = table.authors.values[slots]
-        codes = np.unique(authors)
+        codes = distinct(authors)
+        vectors, terms = self._contents(slots)
         return Pool(
             ids=table.ids.values[slots],
             allowed=self._allowed[slots],
-            vectors=table.vectors.units(slots),
-            terms=table.postings.terms_of(slots),
+            vectors=vectors,
+            terms=terms,
             term_counts=table.postings.counts.values[slots],
-            authors=np.searchsorted(codes, authors),
+            authors=codes.searchsorted(authors),
             author_names=[table.author_names[code] for code in codes.tolist()],
             threads=table.threads.values[slots],
             times=table.times.values[slots],
@@ -134,16 +143,48 @@ class InProcessIndex:
             following=_positions(slots, table.following.values[slots]),
         )
 
-    def _postings(self, term: int) -> NDArray[np.int32]:
-        if term not in self._found:
-            table = self._table
-            slots = table.postings.slots_with(term)
-            self._found[term] = slots if table.living == table.size else slots[table.alive.values[slots]]
-        return self._found[term]
+    def _contents(self, slots: NDArray[np.int64]) -> tuple[Floats, Terms]:
+        table = self._table
+        if not table.compact or not len(slots):
+            return table.vectors.units(slots), table.postings.terms_of(slots)
+        vectors, terms = passages.vectors_and_terms(self._transaction, self._corpus, table.ids.values[slots].tolist())
+        return unit_rows(vectors), np.frombuffer(terms, TERM_TYPE)
+
+    def _postings(self, terms: Terms) -> list[Posting]:
+        wanted = terms.tolist()
+        if missing := [term for term in wanted if term not in self._found]:
+            self._found.update(zip(missing, self._table.postings.find(missing), strict=True))
+        return [self._found[term] for term in wanted]
+
+    def _without(self, avoid: int) -> Mask:
+        table = self._table
+        if not avoid & table.all_traits:
+            return self._allowed
+        return self._allowed & table.mask(avoid, lambda first: table.traits.values[first:] & avoid == 0)
+
+    def _passing(self, condition: Condition) -> Mask:
+        if isinstance(condition, Lookup):
+            return self._table.mask(repr(condition), partial(self._look_up, condition))
+        every = condition.operator == "AND"
+        start = np.full(self._table.size, every)
+        passing = reduce(np.logical_and if every else np.logical_or, map(self._passing, condition.parts), start)
+        return ~passing if condition.operator == "NOT" else passing
+
+    def _look_up(self, lookup: Lookup, first: int) -> Mask:
+        """Which of the slots from `first` on the lookup finds."""
+        table, (sql, arguments) = self._table, lookup
+        if first and table.size - first <= _MAX_RETESTED:
+            sql, arguments = f"{sql} AND seq IN ?", (*arguments, (table.ids.values[first:] >> PART_BITS).tolist())
+        # One text is read several times faster than a row for each seq.
+        listed = self._transaction.value(f"SELECT group_concat(seq) FROM ({sql})", *arguments)
+        slots = table.slots_of_items(np.fromstring(listed or "", np.int64, sep=","))
+        found = np.zeros(table.size - first, np.bool_)
+        found[slots[slots >= first] - first] = True
+        return found
 
 
 def _positions(slots: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
-    positions = np.minimum(np.searchsorted(slots, wanted), len(slots) - 1)
+    positions = np.minimum(slots.searchsorted(wanted), len(slots) - 1)
     return np.where(slots[positions] == wanted, positions, -1)
 
 
@@ -169,7 +210,7 @@ class IndexCache:
             except BaseException:
                 entry.epoch = None  # half loaded, so start again next time
                 raise
-            yield InProcessIndex(entry.table, transaction)
+            yield InProcessIndex(entry.table, transaction, corpus)
 
     def _entry(self, key: tuple[str, Corpus]) -> _Entry:
         with self._lock:
@@ -186,8 +227,9 @@ class IndexCache:
 def _catch_up(entry: _Entry, transaction: Transaction, corpus: Corpus) -> None:
     state = transaction.rows("SELECT clock, epoch FROM scopes WHERE scope = ?", transaction.scope)
     clock, epoch = state[0] if state else (0, "")
-    if epoch != entry.epoch or clock < entry.clock or entry.table.is_mostly_dead():
-        entry.table, entry.epoch, entry.clock = PassageTable(), epoch, 0
+    if epoch != entry.epoch or clock < entry.clock or entry.table.needs_reloading():
+        expected = max(packs.packed_passages(transaction, corpus), entry.table.living if epoch == entry.epoch else 0)
+        entry.table, entry.epoch, entry.clock = PassageTable(expected), epoch, 0
     if clock == entry.clock:
         return
     table, end = entry.table, (clock + 1) << PART_BITS
@@ -199,14 +241,14 @@ def _catch_up(entry: _Entry, transaction: Transaction, corpus: Corpus) -> None:
             entry.clock,
             entry.clock,
         )
-        table.remove(changed)
+        if changed:
+            table.remove(changed)
         ranges = [
             *((seq << PART_BITS, (seq + 1) << PART_BITS) for seq in changed),
             ((entry.clock + 1) << PART_BITS, end),
         ]
         news: Iterator[packs.Pack] = chain.from_iterable(packs.read_rows(transaction, corpus, *ids) for ids in ranges)
     else:
-        table.vectors.expect(_PASSAGES_PER_PACK * len(packs.stored_numbers(transaction, corpus)))
         news = packs.read_all(transaction, corpus, end)
     for pack in news:
         table.append(pack)

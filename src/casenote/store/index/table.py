@@ -1,71 +1,32 @@
 """One scope's passages as columns in memory. Each has a slot; a replaced passage leaves a dead slot."""
 
 import json
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from casenote.store.index import Ids, Terms
+from casenote.store.index import Ids
 from casenote.store.index.column import Column, spans
+from casenote.store.index.postings import Postings
 from casenote.store.index.vectors import SMALL, Vectors
 from casenote.store.packs import Pack
 from casenote.store.passages import PART_BITS, TERM_TYPE
 
-# Sorting costs about as much as this many scans, so a process that searches once never sorts.
-_SORT_COST_IN_SCANS = 20
-_SCAN_OVERHEAD = 5_000
+Mask = NDArray[np.bool_]
+
+_COMPACT_FROM = 300_000  # passages
 _PART_MASK = (1 << PART_BITS) - 1
-
-
-class Postings:
-    """Which passages hold which terms."""
-
-    def __init__(self) -> None:
-        self._terms = Column(np.int32)
-        self._starts = Column(np.int64)
-        self.counts = Column(np.int32)
-        self._vocabulary: dict[int, tuple[int, int]] = {}
-        self._slots: NDArray[np.int32] = np.empty(0, np.int32)
-        self._sorted_terms = 0
-        self._scanned = 0
-
-    def extend(self, terms: Terms, counts: NDArray[np.int64]) -> None:
-        self._starts.extend(len(self._terms.values) + np.cumsum(counts) - counts)
-        self.counts.extend(counts)
-        self._terms.extend(terms)
-
-    def terms_of(self, slots: NDArray[np.int64]) -> Terms:
-        return self._terms.values[spans(self._starts.values[slots], self.counts.values[slots])]
-
-    def slots_with(self, term: int) -> NDArray[np.int32]:
-        """The slots, living or dead, that hold a term, each once."""
-        if self._scanned > _SORT_COST_IN_SCANS * len(self._terms.values):
-            self._sort()
-        start, end = self._vocabulary.get(term, (0, 0))
-        slots = self._slots[start:end]
-        unsorted = self._terms.values[self._sorted_terms :]
-        if len(unsorted):
-            self._scanned += len(unsorted) + _SCAN_OVERHEAD
-            positions = np.flatnonzero(unsorted == term) + self._sorted_terms
-            recent = np.searchsorted(self._starts.values, positions, side="right") - 1
-            slots = np.concatenate([slots, recent[np.diff(recent, prepend=-1) > 0]], dtype=np.int32)
-        return slots
-
-    def _sort(self) -> None:
-        pairs = np.empty((len(self._terms.values), 2), "<i4")
-        pairs[:, 0] = np.repeat(np.arange(len(self.counts.values), dtype=np.int32), self.counts.values)
-        pairs[:, 1] = self._terms.values
-        keys = pairs.view("<i8").ravel()
-        keys.sort()
-        distinct = np.concatenate([[True], keys[1:] != keys[:-1]])
-        self._slots, terms = pairs[:, 0][distinct], pairs[:, 1][distinct]
-        bounds = [0, *(np.flatnonzero(terms[1:] != terms[:-1]) + 1).tolist(), len(terms)]
-        self._vocabulary = dict(zip(terms[bounds[:-1]].tolist(), zip(bounds, bounds[1:], strict=False), strict=True))
-        self._sorted_terms, self._scanned = len(keys), 0
+_MAX_MASKS = 32
+_MAX_THREADED_SINGLY = 16  # passages
 
 
 class PassageTable:
-    def __init__(self) -> None:
+    """A `compact` table takes half the memory. It holds coarse vectors, and cannot list a passage's terms."""
+
+    def __init__(self, expected: int = 0) -> None:
+        self.compact = expected >= _COMPACT_FROM
         self.ids = Column(np.int64)
         self.alive = Column(np.bool_)
         self.authors = Column(np.int32)
@@ -74,16 +35,18 @@ class PassageTable:
         self.traits = Column(np.int32)
         self.previous = Column(np.int32)
         self.following = Column(np.int32)
-        self.vectors = Vectors()
-        self.postings = Postings()
+        self.vectors = Vectors(compact=self.compact, expected=2 * expected)
+        self.postings = Postings(compact=self.compact)
         self.author_names: list[str | None] = []
         self.word_bits: dict[int, bytes] = {}  # by slot; filled as they are read, while the table is small
         self.living = 0
         self.living_terms = 0
+        self.all_traits = 0
         self._author_codes: dict[str | None, int] = {}
         self._first_slots = Column(np.int32)  # by seq; an item's passages lie side by side
         self._part_counts = Column(np.int32)
-        self._changed_threads: set[int] = set()
+        self._masks: OrderedDict[Hashable, Column] = OrderedDict()
+        self._threaded = 0  # slots
 
     @property
     def size(self) -> int:
@@ -92,19 +55,29 @@ class PassageTable:
     @property
     def footprint(self) -> int:
         """Roughly the most bytes that it takes."""
-        return self.size * (3_000 if self.size <= SMALL else 700)
+        return self.size * (3_000 if self.size <= SMALL else 400 if self.compact else 700)
 
-    def is_mostly_dead(self) -> bool:
-        return self.size > 2 * self.living + 1_000
+    def needs_reloading(self) -> bool:
+        return self.size > 2 * self.living + 1_000 or (self.living > 1.1 * _COMPACT_FROM and not self.compact)
 
     def slots(self, ids: Ids) -> NDArray[np.int64]:
         found: NDArray[np.int64] = self._first_slots.values[ids >> PART_BITS] + (ids & _PART_MASK)
         return found
 
-    def slots_of_items(self, seqs: list[int], most: int = _PART_MASK) -> NDArray[np.int64]:
-        known = np.array(seqs, np.int64)
+    def slots_of_items(self, seqs: list[int] | Ids, limit: int = _PART_MASK) -> NDArray[np.int64]:
+        known = np.asarray(seqs, np.int64)
         known = known[known < len(self._first_slots.values)]
-        return spans(self._first_slots.values[known], np.minimum(self._part_counts.values[known], most))
+        return spans(self._first_slots.values[known], np.minimum(self._part_counts.values[known], limit))
+
+    def mask(self, key: Hashable, test_from: Callable[[int], Mask]) -> Mask:
+        """A test of every slot. It is remembered, and since a slot never changes, only newer ones are tested again."""
+        mask = self._masks.pop(key, None) or Column(np.bool_)
+        if len(mask.values) < self.size:
+            mask.extend(test_from(len(mask.values)))
+        self._masks[key] = mask
+        if len(self._masks) > _MAX_MASKS:
+            self._masks.popitem(last=False)
+        return mask.values
 
     def append(self, pack: Pack) -> None:
         ids, authors, threads, times, traits, term_bytes = pack.fact_rows.T
@@ -121,7 +94,7 @@ class PassageTable:
         self.postings.extend(np.frombuffer(pack.terms, TERM_TYPE), counts)
         self.living += len(ids)
         self.living_terms += int(counts.sum())
-        self._changed_threads.update(threads.tolist())
+        self.all_traits |= int(np.bitwise_or.reduce(traits))
 
     def remove(self, seqs: list[int]) -> None:
         slots = self.slots_of_items(seqs)
@@ -129,22 +102,41 @@ class PassageTable:
         self._part_counts.values[self.ids.values[slots] >> PART_BITS] = 0
         self.living -= len(slots)
         self.living_terms -= int(self.postings.counts.values[slots].sum())
-        self._changed_threads.update(self.threads.values[slots].tolist())
+        self.postings.remove(slots)
+        for slot in slots.tolist():
+            self._join(self.previous.values[slot], self.following.values[slot])
 
     def settle(self) -> None:
-        """Chain the passages of each changed thread in order of time."""
-        changed, self._changed_threads = self._changed_threads - {0}, set()
-        if not changed:
+        """Chain the new passages into their threads, which run by time and then id."""
+        first, self._threaded = self._threaded, self.size
+        threads, alive = self.threads.values, self.alive.values
+        new = threads[first:].nonzero()[0] + first
+        if len(new) <= _MAX_THREADED_SINGLY:
+            new = np.array([slot for slot in new.tolist() if not self._ends_thread(slot)], np.int64)
+        if not len(new):
             return
-        threads = self.threads.values
-        members = threads != 0 if len(changed) > 8 else np.isin(threads, list(changed))
-        slots = np.flatnonzero(members & self.alive.values)
+        slots = ((np.isin(threads, threads[new]) if first else threads != 0) & alive).nonzero()[0]
         slots = slots[np.lexsort((self.ids.values[slots], self.times.values[slots], threads[slots]))]
         self.previous.values[slots] = self.following.values[slots] = -1
         joined = threads[slots[1:]] == threads[slots[:-1]]
         earlier, later = slots[:-1][joined], slots[1:][joined]
         self.previous.values[later] = earlier
         self.following.values[earlier] = later
+
+    def _ends_thread(self, slot: int) -> bool:
+        """Chain a passage that comes after all others of its thread, as most do. False if it does not."""
+        members = (self.threads.values[:slot] == self.threads.values[slot]).nonzero()[0]
+        for last in members[self.alive.values[members] & (self.following.values[members] < 0)][:1]:
+            if (self.times.values[last], self.ids.values[last]) > (self.times.values[slot], self.ids.values[slot]):
+                return False
+            self._join(last, slot)
+        return True
+
+    def _join(self, earlier: int, later: int) -> None:
+        if earlier >= 0:
+            self.following.values[earlier] = later
+        if later >= 0:
+            self.previous.values[later] = earlier
 
     def _code(self, author: str | None) -> int:
         if author not in self._author_codes:

@@ -1,121 +1,168 @@
-"""Nearest vectors: an exact scan for few, and a scan of sign bits with exact rescoring for many."""
+"""Nearest vectors: an exact scan for few, and for many a vote of sign bits whose leaders are scored again."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casenote.store.index import Floats
-from casenote.store.index.column import Column, best
+from casenote.store.index.column import Column, best, untouched
 
 SMALL = 4_000  # passages
-_BLOCK = 8_192  # rows, so that a block stays in the processor's cache
-_SHARED_BLOCK = 65_536  # rows, so that threads seldom wait for the interpreter
-_TWO_THREADS_FROM = 250_000  # rows
-_PACKED_AT_ONCE = 2_048  # rows
-_SAMPLE_STEP = 31
-_FAR = 60_000
+_VOTERS = 95  # dimensions. More would cost in proportion, and find little more.
+_VOTE_BLOCK = 8_192  # words of 64 rows, so that the running counts stay in the processor's cache
+_SIGNED_AT_ONCE = 2_048  # rows
+_CENTRE_SAMPLE = 2_000  # rows
+
+Bits = NDArray[np.uint64]
 
 
 def unit_rows(vectors: NDArray[Any]) -> Floats:
     floats = vectors.astype(np.float32)
-    floats /= np.sqrt(np.maximum(np.einsum("ij,ij->i", floats, floats), 1e-12))[:, None]
+    floats /= np.sqrt(np.maximum(np.vecdot(floats, floats), 1e-12))[:, None]
     return floats
 
 
 class Vectors:
-    def __init__(self) -> None:
-        self._rows = Column(np.int8)
-        self._floats = Column(np.float32)
-        self._signs: list[Column] = []  # one column for each 64 dimensions, so that scans are contiguous
-        self._centre: NDArray[np.int8] = np.empty(0, np.int8)
-        self._centred_on = 0
-        self._length = 1.0
+    """With `compact`, only the upper four bits of each value are kept, and cosines are off by about 0.005."""
 
-    def expect(self, count: int) -> None:
-        self._rows.expected = count
+    def __init__(self, *, compact: bool = False, expected: int = 0) -> None:
+        self._compact = compact
+        self._dim = 0
+        self._rows = Column(np.int8)
+        self._rows.expected = expected
+        self._floats = Column(np.float32)
+        self._signs: Bits = np.empty((0, 0), np.uint64)  # for each dimension, the rows that lie above the centre
+        self._signed = 0  # rows
+        self._centre: NDArray[np.int8] = np.empty(0, np.int8)
+        self._offset: Floats = np.empty(0, np.float32)
+        self._spread: Floats = np.empty(0, np.float32)
 
     def extend(self, rows: NDArray[np.int8]) -> None:
-        self._rows.extend(rows)
+        self._dim = rows.shape[1]
+        self._rows.extend(_to_nibbles(rows) if self._compact else rows)
         if len(self._rows.values) <= SMALL:
             self._floats.extend(unit_rows(rows))
         else:
             self._floats = Column(np.float32)
 
-    def units(self, slots: NDArray[np.int64] | slice) -> Floats:
+    def units(self, slots: NDArray[np.int64]) -> Floats:
         floats = self._floats.values
-        return floats[slots] if len(floats) else unit_rows(self._rows.values[slots])
+        return floats[slots] if len(floats) else unit_rows(self._read(slots))
 
     def nearest(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.int64], Floats]:
         # vecdot, because a matrix product wakes BLAS threads, which then spin and slow the embedder.
-        shortlist = self._shortlist_size(count)
         if len(self._floats.values):
-            slots = np.flatnonzero(allowed)
+            slots = allowed.nonzero()[0]
             cosines = np.vecdot(self._floats.values, vector)[slots]
         else:
-            few = np.count_nonzero(allowed) <= shortlist
-            slots = np.flatnonzero(allowed) if few else self._shortlist(vector, shortlist, allowed)
-            cosines = np.vecdot(self.units(slots), vector)
+            slots = self._shortlist(vector, max(4 * count, 300, int(len(allowed) ** 0.5)), allowed)
+            rows = self._read(slots).astype(np.float32)
+            cosines = np.vecdot(rows, vector) / np.sqrt(np.maximum(np.vecdot(rows, rows), 1e-12))
         top = best(cosines, count)
         return slots[top], cosines[top]
 
-    def _shortlist_size(self, count: int) -> int:
-        return max(4 * count, 400, int(2 * len(self._rows.values) ** 0.5))
+    def _read(self, slots: NDArray[np.int64] | slice) -> NDArray[np.int8]:
+        rows = self._rows.values[slots] if isinstance(slots, slice) else self._rows.values.take(slots, axis=0)
+        return _from_nibbles(rows)[:, : self._dim] if self._compact else rows
 
     def _shortlist(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """The rows that are most often on the query's side of the centre, in the dimensions where it leans most."""
+        if np.count_nonzero(allowed) <= count:
+            return allowed.nonzero()[0]
         self._update_signs()
-        query = _pack(vector[None] * self._length > self._centre)[0]
-        distances = self._distances(query)
-        if not allowed.all():
-            distances[~allowed] = _FAR
-        # A sample tells how far to look, for much less than a partition of every distance costs.
-        sample = np.sort(distances[::_SAMPLE_STEP], kind="stable")
-        close = np.flatnonzero(distances <= sample[min(2 * count // _SAMPLE_STEP, len(sample) - 1)])
-        if len(close) < count:
-            close = np.flatnonzero(allowed)
-        return close[np.argsort(distances[close], kind="stable")[:count]]
-
-    def _distances(self, query: NDArray[np.uint64]) -> NDArray[np.uint16]:
-        """How many signs of each row differ from the query's."""
-        distances = np.zeros(len(self._rows.values), np.uint16)
-        shared = len(distances) >= _TWO_THREADS_FROM
-        size = _SHARED_BLOCK if shared else _BLOCK
-
-        def scan(start: int) -> None:
-            block = distances[start : start + size]
-            for column, word in zip(self._signs, query, strict=True):
-                block += np.bitwise_count(column.values[start : start + size] ^ word)
-
-        starts = range(0, len(distances), size)
-        if shared:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(2) as threads:
-                list(threads.map(scan, starts))
-        else:
-            for start in starts:
-                scan(start)
-        return distances
+        leaning = (vector - self._offset) * self._spread
+        voters = [(dim, leaning[dim] > 0) for dim in best(np.abs(leaning), _VOTERS).tolist()]
+        signs = self._signs[:, : self._signed // 64]
+        blocks = [
+            _count_bits(block[dim].copy() if above else ~block[dim] for dim, above in voters)
+            for block in np.split(signs, range(_VOTE_BLOCK, signs.shape[1], _VOTE_BLOCK), axis=1)
+        ]
+        digits = [np.concatenate(digit) for digit in zip(*blocks, strict=True)]
+        leaders = _highest(digits, np.packbits(allowed[: self._signed], bitorder="little").view(np.uint64), count)
+        return np.concatenate([leaders, allowed[self._signed :].nonzero()[0] + self._signed])
 
     def _update_signs(self) -> None:
-        rows = self._rows.values
-        if len(rows) > 2 * self._centred_on:
-            sample = rows[:: len(rows) // 2_000 or 1].astype(np.float32)
+        size = len(self._rows.values) // 64 * 64
+        if size > self._signs.shape[1] * 64:
+            sample = self._read(slice(0, size, size // _CENTRE_SAMPLE or 1))
+            units = unit_rows(sample)
             self._centre = np.floor(sample.mean(axis=0)).astype(np.int8)
-            self._length = float(np.linalg.norm(sample, axis=1).mean())
-            self._centred_on = len(rows)
-            self._signs = [Column(np.uint64) for _ in range(-(-rows.shape[1] // 64))]
-        for start in range(len(self._signs[0].values), len(rows), _PACKED_AT_ONCE):
-            packed = _pack(rows[start : start + _PACKED_AT_ONCE] > self._centre)
-            for column, words in zip(self._signs, packed.T, strict=True):
-                column.extend(words)
+            # What all rows share says little. Taking half of it from the query found the most neighbours.
+            self._offset, self._spread = units.mean(axis=0) / 2, units.std(axis=0)
+            self._signs, self._signed = untouched((self._dim, 2 * size // 64), np.dtype(np.uint64)), 0
+        for start in range(self._signed, size, _SIGNED_AT_ONCE):
+            end = min(start + _SIGNED_AT_ONCE, size)
+            above = (self._read(slice(start, end)) > self._centre).view(np.uint8).reshape(-1, 8, self._dim)
+            packed = np.einsum("rbd,b->rd", above, 1 << np.arange(8, dtype=np.uint8))
+            self._signs.view(np.uint8)[:, start // 8 : end // 8] = packed.T
+        self._signed = size
 
 
-def _pack(signs: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    return as_words(np.packbits(signs, axis=1))
+def _count_bits(bitmaps: Iterable[Bits]) -> list[Bits]:
+    """For each position, how many bitmaps have it set: one bitmap for each binary digit, the lowest first.
+
+    A chain of full adders, which overwrites the bitmaps.
+    """
+    levels: list[list[Bits]] = []  # for each digit, its running sum and at most one bitmap that waits to be added
+
+    def add(carry: Bits, lowest: int) -> None:
+        for level in levels[lowest:]:
+            if len(level) == 1:
+                level.append(carry)
+                return
+            waiting, total = level.pop(), level[0]
+            both = total & waiting
+            total ^= waiting
+            np.bitwise_and(total, carry, out=waiting)
+            total ^= carry
+            carry = np.bitwise_or(both, waiting, out=both)
+        levels.append([carry])
+
+    for bitmap in bitmaps:
+        add(bitmap, 0)
+    for digit, level in enumerate(levels):
+        if len(level) == 2:
+            add(np.zeros_like(level[0]), digit)
+    return [level[0] for level in levels]
 
 
-def as_words(packed: NDArray[np.uint8]) -> NDArray[np.uint64]:
+def _highest(digits: list[Bits], allowed: Bits, count: int) -> NDArray[np.int64]:
+    """The allowed positions with the `count` highest numbers, and some that tie with the last."""
+    ahead, tied, found = np.zeros_like(allowed), allowed, 0
+    for digit in reversed(digits):
+        higher = tied & digit
+        if found + (more := int(np.bitwise_count(higher).sum())) >= count:
+            tied = higher
+        else:
+            ahead |= higher
+            tied, found = tied ^ higher, found + more
+    return np.sort(np.concatenate([_set_bits(ahead), _set_bits(tied)[-count:]]))
+
+
+def _set_bits(bitmap: Bits) -> NDArray[np.int64]:
+    words = (bitmap != 0).nonzero()[0]
+    bits = np.unpackbits(bitmap[words].view(np.uint8), bitorder="little").view(np.bool_).nonzero()[0]
+    positions: NDArray[np.int64] = (words[bits >> 6] << 6) + (bits & 63)
+    return positions
+
+
+def _to_nibbles(rows: NDArray[np.int8]) -> NDArray[np.int8]:
+    """The first half of each row in the upper bits, and the second half in the lower."""
+    half = -(-rows.shape[1] // 2)
+    packed = rows[:, :half] & np.int8(-16)
+    packed[:, : rows.shape[1] - half] |= (rows[:, half:].view(np.uint8) // 16).view(np.int8)
+    return packed
+
+
+def _from_nibbles(packed: NDArray[np.int8]) -> NDArray[np.int8]:
+    rows = np.concatenate([packed & np.int8(-16), packed * np.int8(16)], axis=1)
+    rows += 8
+    return rows
+
+
+def as_words(packed: NDArray[np.uint8]) -> Bits:
     """Rows of packed bits, 64 at a time."""
     if spare := -packed.shape[1] % 8:
         packed = np.pad(packed, ((0, 0), (0, spare)))

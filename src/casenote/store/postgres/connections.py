@@ -134,7 +134,8 @@ class Connections:
             try:
                 connection = pool.getconn(_RETRY_SECONDS if wait else 0.01)
             except PoolTimeout:
-                self._give_up_if_due(time.monotonic() - start if wait else math.inf)
+                growing = pool.get_stats()["pool_size"] < self._size and not self._connect_error
+                self._give_up_if_due(time.monotonic() - start if wait or growing else math.inf)
                 continue
             try:
                 connection.execute(begin.encode(), prepare=False)

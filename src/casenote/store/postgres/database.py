@@ -98,16 +98,17 @@ def _translate(sql: str, list_types: tuple[str | None, ...]) -> bytes:
 
 
 class PostgresDatabase(Database):
-    def __init__(self, url: str, pool_size: int) -> None:
+    def __init__(self, url: str, pool_size: int, format: int | None = None) -> None:
+        wanted = format or migrations.FORMAT
         self._connections = Connections(url, pool_size)
         self.name = self._connections.name
         try:
             with self.read(WHOLE_STORE) as transaction:
                 self._schema = transaction.value("SELECT current_schema()")
                 found = setup.read_format(transaction, self.name)
-            if found != migrations.FORMAT:
+            if found != wanted:
                 with migrations.explained(found, self.name), self.write(WHOLE_STORE) as writing:
-                    setup.migrate(writing, self.name)
+                    setup.migrate(writing, self.name, wanted)
         except BaseException:
             self.close()
             raise
@@ -174,5 +175,5 @@ class PostgresDatabase(Database):
             yield transaction
             connection.commit()
 
-    def _purge(self, erased: list[str]) -> None:
-        """A client cannot reach the server's files. docs/deployment.md says what stays in them, and until when."""
+    def _purge(self) -> None:
+        """A client cannot reach the server's files. docs/store.md says what stays in them, and until when."""

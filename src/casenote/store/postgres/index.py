@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casenote.store.database import Transaction
-from casenote.store.index import Floats, Ids, Pool, Selection, Statistics, Terms
+from casenote.store.index import Floats, Ids, Pool, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.vectors import unit_rows
 from casenote.store.passages import PART_BITS, TERM_TYPE, Corpus, word_bits
+from casenote.store.selection import Lookup, Selection
 
 _RECENT = 4_000
 _MAX_POSTINGS = 20_000
@@ -39,15 +40,17 @@ class PostgresIndex:
         self._transaction = transaction
         self._corpus = int(corpus)
         self._where = (transaction.scope, self._corpus)
-        self._selection: Selection | None = None
+        self._selection: Lookup | None = None
+        self._excluded: list[int] = []
         self._few_selected: list[int] | None = None
         self._doc_freq: dict[int, int] = {}
 
     def restrict(self, selection: Selection) -> None:
-        self._selection = selection
-        seqs = self._transaction.column(
-            f"SELECT seq FROM ({selection.sql}) AS selected LIMIT ?", *selection.arguments, _MAX_EXACT + 1
-        )
+        if not selection.condition and not selection.period:
+            self._excluded = selection.excluded_seqs(self._transaction)
+            return
+        self._selection = selected = selection.query(self._transaction)
+        seqs = self._transaction.column(f"{selected.sql} LIMIT ?", *selected.arguments, _MAX_EXACT + 1)
         self._few_selected = seqs if len(seqs) <= _MAX_EXACT else None
 
     def statistics(self, terms: Terms) -> Statistics:
@@ -61,14 +64,14 @@ class PostgresIndex:
         doc_freq = np.array([self._doc_freq[term] for term in terms.tolist()], np.int64)
         return Statistics(passages, all_terms / max(passages, 1), doc_freq)
 
-    def nearest(self, vector: Floats, count: int) -> tuple[Ids, Floats]:
+    def nearest(self, vector: Floats, count: int, avoid: int = 0) -> tuple[Ids, Floats]:
         search = _VectorSearch(self._transaction, self._corpus, vector, count)
         if self._few_selected is not None:
-            rows = search.among(self._few_selected)
+            rows = search.among(self._few_selected, self._without(avoid))
         elif self._totals[0] <= _MAX_EXACT + count:
-            rows = search.exact(self._allowed)
+            rows = search.exact(self._allowed(avoid))
         else:
-            rows = search.approximate(self._allowed)
+            rows = search.approximate(self._allowed(avoid))
         # A vector of zeros has no cosine.
         cosines = np.nan_to_num(1 - np.array([distance for distance, _ in rows], np.float32))
         return np.array([id for _, id in rows], np.int64), cosines
@@ -76,7 +79,7 @@ class PostgresIndex:
     def nearest_recent(self, vectors: Floats, count: int) -> list[tuple[Ids, Floats]]:
         if len(vectors) <= 8:
             return [self.nearest(vector, count) for vector in vectors]
-        allowed, arguments = self._allowed
+        allowed, arguments = self._allowed()
         sql = f"SELECT id, vector FROM passages WHERE {_IN_CORPUS}{allowed} ORDER BY id DESC LIMIT ?"
         rows = self._transaction.rows(sql, *self._where, *arguments, _RECENT)[::-1]
         if not rows:
@@ -85,7 +88,7 @@ class PostgresIndex:
         cosines = vectors @ _units([vector for _, vector in rows]).T
         return [(ids[top], row[top]) for row in cosines for top in [best(row, count)]]
 
-    def matching(self, terms: Terms, weights: Floats, count: int) -> Ids:
+    def matching(self, terms: Terms, weights: Floats, count: int, avoid: int = 0) -> Ids:
         statistics = self.statistics(terms)
         order = np.argsort(-weights, kind="stable")
         order = order[statistics.doc_freq[order] > 0]
@@ -94,7 +97,7 @@ class PostgresIndex:
         if self._selection is None:
             order = order[: max(1, np.count_nonzero(np.cumsum(statistics.doc_freq[order]) <= _MAX_POSTINGS))]
         most = _MAX_POSTINGS if self._selection is None else max(_MAX_EXACT, _MAX_POSTINGS // max(len(order), 1))
-        allowed, arguments = self._allowed
+        allowed, arguments = self._allowed(avoid)
         found = self._transaction.column(
             "SELECT id FROM unnest(?::integer[], ?::float8[]) AS wanted (term, weight), LATERAL ("
             f"SELECT id, length FROM passage_terms WHERE {_IN_CORPUS} AND term = wanted.term{allowed} "
@@ -172,11 +175,21 @@ class PostgresIndex:
         rows = self._transaction.rows(f"SELECT passages, terms FROM shelf_totals WHERE {_IN_CORPUS}", *self._where)
         return rows[0] if rows else (0, 0)
 
-    @property
-    def _allowed(self) -> _Condition:
+    def _allowed(self, avoid: int = 0) -> _Condition:
         """A condition on `id` to append to a WHERE clause."""
-        if self._selection is None:
+        selected, without = self._selected(), self._without(avoid)
+        return selected[0] + without[0], selected[1] + without[1]
+
+    def _without(self, avoid: int) -> _Condition:
+        if not avoid:
             return "", ()
+        # The inner `id` is renamed, so that `id` is still the outer row's.
+        traits = f"(SELECT id AS own, traits FROM passages WHERE {_IN_CORPUS}) AS described WHERE own = id"
+        return f" AND (SELECT traits & ? = 0 FROM {traits})", (avoid, *self._where)
+
+    def _selected(self) -> _Condition:
+        if self._selection is None:
+            return (f" AND id >> {PART_BITS} <> ALL(?::bigint[])", (self._excluded,)) if self._excluded else ("", ())
         if self._few_selected is not None:
             return f" AND id >> {PART_BITS} = ANY(?::bigint[])", (self._few_selected,)
         # IS TRUE makes it one hashed subquery and not a join, whose plan would depend on guessed sizes.
@@ -184,7 +197,7 @@ class PostgresIndex:
 
     def _are_allowed(self, ids: Ids) -> NDArray[np.bool_]:
         if self._selection is None:
-            return np.ones(len(ids), np.bool_)
+            return ~np.isin(ids >> PART_BITS, self._excluded)
         seqs = self._few_selected
         if seqs is None:
             sql = f"SELECT seq FROM ({self._selection.sql}) AS selected WHERE seq IN ?"
@@ -213,12 +226,13 @@ class _VectorSearch:
     def exact(self, allowed: _Condition) -> list[Any]:
         return self._scan(f"passage_vectors WHERE scope = ? AND shelf = ?{allowed[0]}", *self._where, *allowed[1])
 
-    def among(self, seqs: list[int]) -> list[Any]:
+    def among(self, seqs: list[int], allowed: _Condition) -> list[Any]:
         return self._scan(
             "unnest(?::bigint[]) AS seq, LATERAL (SELECT id, embedding FROM passage_vectors WHERE scope = ? AND "
-            f"shelf = ? AND id >= seq << {PART_BITS} AND id < (seq + 1) << {PART_BITS} OFFSET 0) AS own",
+            f"shelf = ? AND id >= seq << {PART_BITS} AND id < (seq + 1) << {PART_BITS}{allowed[0]} OFFSET 0) AS own",
             seqs,
             *self._where,
+            *allowed[1],
         )
 
     def approximate(self, allowed: _Condition) -> list[Any]:

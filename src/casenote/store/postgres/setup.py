@@ -22,25 +22,24 @@ def read_format(transaction: Transaction, name: str) -> int:
     return found
 
 
-def migrate(transaction: Transaction, name: str) -> None:
+def migrate(transaction: Transaction, name: str, wanted: int) -> None:
     """The transaction must hold the whole store's lock."""
     found = read_format(transaction, name)
-    if found == migrations.FORMAT:
+    if found == wanted:
         return
     _check_server(transaction, name)
     add_pgvector(transaction, name)
-    migrations.migrate(transaction, found, _translate)
+    migrations.migrate(transaction, found, wanted, _translate)
     for script in sorted((Path(__file__).parent / "schema").glob("*.sql")):
-        if int(script.name[:4]) > found:
+        if found < int(script.name[:4]) <= wanted:
             transaction.run(script.read_text(encoding="utf-8"))
     # ANALYZE would keep samples of deleted text, and would take a new scope for an empty one.
-    columns = [
-        f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0"
-        for table in (*migrations.scoped_tables(), *transaction.search_tables)
-        for column, kind in {"scope": "TEXT", **migrations.scoped_tables().get(table, {})}.items()
-        if kind in ("TEXT", "BYTES")
-    ]
-    transaction.run(";".join(columns))
+    columns = transaction.rows(
+        "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() "
+        "AND table_name::text IN ? AND data_type IN ('text', 'bytea')",
+        [*migrations.scoped_tables(), *transaction.search_tables],
+    )
+    transaction.run(";".join(f'ALTER TABLE {table} ALTER "{column}" SET STATISTICS 0' for table, column in columns))
 
 
 def _translate(statement: str) -> str:
