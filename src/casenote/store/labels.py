@@ -24,6 +24,8 @@ MAX_BOUND_BYTES = 200
 def field_label(name: str, value: object) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    elif name == "author" and isinstance(value, str):
+        value = value.casefold()
     return digest("field", name, value)
 
 
