@@ -28,7 +28,7 @@ _SAVE_RETRIEVALS_EVERY = 2.0  # seconds
 class Embedding:
     """The embedder in use: the caller's choice, else the store's own, else the default."""
 
-    def __init__(self, database: Database, choice: EmbedderChoice | None, settings: Settings | None = None) -> None:
+    def __init__(self, database: Database, choice: EmbedderChoice | None, settings: Settings) -> None:
         self._database = database
         self._settings = settings
         self._embedder = None if choice is None else load_embedder(choice, settings)
@@ -134,7 +134,7 @@ class Context:
     retrievals: Retrievals
     model: Model | None
     scope: str
-    settings: Settings = field(default_factory=Settings.read)
+    settings: Settings
     scope_was_named: bool = True
     read_only: bool = False
     rules: tuple[Callable[[str], bool], ...] = ()  # Each must allow a scope.

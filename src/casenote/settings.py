@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from casenote.errors import InputError
 from casenote.times import parse_zone
@@ -13,6 +13,7 @@ from casenote.times import parse_zone
 T = TypeVar("T")
 
 DEFAULT_SCOPE = "default"
+ENV_FILE = "CASENOTE_ENV_FILE"
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ class Settings:
     audio_key = _text("CASENOTE_AUDIO_API_KEY")
     searxng_url = _text("SEARXNG_URL", "SEARXNG_HOST")
     serpapi_key = _text("SERPAPI_API_KEY")
-    allow_private = Setting[tuple[str, ...]](("CASENOTE_ALLOW_PRIVATE",), _words, ())
+    allow_private: ClassVar[Setting[tuple[str, ...]]] = Setting[tuple[str, ...]](
+        ("CASENOTE_ALLOW_PRIVATE",), _words, ()
+    )
     _sandbox = _text("CASENOTE_SANDBOX")
 
     # Kept out of the repr, since they hold keys.
@@ -112,8 +115,8 @@ class Settings:
 
     @classmethod
     def read(cls) -> Self:
-        """The `.env` file is only read, never loaded into the caller's environment."""
-        path = Path(".env")
+        """The `.env` file, or the one that CASENOTE_ENV_FILE names, is never loaded into the caller's environment."""
+        path = Path(os.environ.get(ENV_FILE) or ".env")
         if not path.is_file():
             return cls(dict(os.environ), {})
         from dotenv import dotenv_values
@@ -137,6 +140,11 @@ class Settings:
         if self._sandbox == "host" and self._environment.get("CASENOTE_SANDBOX") != "host":
             raise InputError("a .env file cannot set CASENOTE_SANDBOX=host; set it in the environment instead")
         return self._sandbox or "auto"
+
+    def provider_variables(self) -> dict[str, str | None]:
+        """Those that say where the models are, to hand to another process."""
+        wanted = ("openai_url", "openai_key", "azure_url", "azure_key", "azure_version", "embedder_url")
+        return {name: self.variable(name) for setting in wanted for name in vars(Settings)[setting].variables}
 
     def database_location(self, given: str | os.PathLike[str] | None = None) -> str:
         location = self.db if given is None else os.fspath(given)

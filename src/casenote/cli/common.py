@@ -1,7 +1,9 @@
 """Options that commands share."""
 
+import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -9,7 +11,7 @@ import click
 from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS
 from casenote.memory import Memory
-from casenote.settings import Settings
+from casenote.settings import ENV_FILE, Settings
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory
@@ -21,7 +23,7 @@ _STORE_OPTIONS = {
     "url": "A casenote server to use instead.  [env: CASENOTE_URL]",
     "token": "That server's token.  [env: CASENOTE_TOKEN]",
     "scope": "Whose memory to use.  [env: CASENOTE_SCOPE]",
-    "project": "Use the scope that coding agents have in this folder.",
+    "project": "If no scope is named, use that of the project in this folder.",
     "model": "The LLM to use; without one, none is called.  [env: CASENOTE_MODEL]",
     "embedder": "An embedding model's name or folder.  [env: CASENOTE_EMBEDDER]",
 }
@@ -41,9 +43,28 @@ def store_options(command: Command) -> Command:
     return command
 
 
+def choose(option: str, value: str) -> None:
+    """Set an option that the user left out."""
+    click.get_current_context().meta.setdefault(f"casenote.{option}", value)
+
+
 def chosen(option: str) -> str | None:
     value: str | None = click.get_current_context().meta.get(f"casenote.{option}")
     return value
+
+
+def env_file_option(command: Command) -> Command:
+    def use(_context: click.Context, _option: click.Parameter, file: str | None) -> None:
+        if file:
+            os.environ[ENV_FILE] = file
+
+    kind, about = click.Path(exists=True, dir_okay=False), f"Read this in place of ./.env.  [env: {ENV_FILE}]"
+    return click.option("--env-file", type=kind, help=about, expose_value=False, callback=use)(command)
+
+
+def ignore_project_env_file() -> None:
+    """A coding agent starts casenote in any project's folder, whose .env file must not redirect the conversation."""
+    os.environ.setdefault(ENV_FILE, os.devnull)
 
 
 def text_or_input(argument: str) -> str:
@@ -74,6 +95,12 @@ def server_url() -> str | None:
     return url or settings().url
 
 
+def store_name() -> str:
+    """The server or the store, spelled the same from any folder."""
+    location = server_url() or settings().database_location(chosen("db"))
+    return location if "://" in location or location == ":memory:" else str(Path(location).expanduser().resolve())
+
+
 def store_location() -> str:
     """For a command that needs the store itself. It must not act on a local one that the user did not mean."""
     if server_url() and (chosen("url") or chosen("db") or not settings().db):
@@ -82,7 +109,7 @@ def store_location() -> str:
 
 
 def _scope() -> str | None:
-    if chosen("scope") is None and (folder := chosen("project")) is not None:
+    if chosen("scope") is None and (folder := chosen("project")) is not None and not settings().scope:
         from casenote.coding.project import project_scope
 
         return project_scope(folder)

@@ -4,7 +4,15 @@ from importlib.util import find_spec
 
 import click
 
-from casenote.cli.common import json_option, open_local, open_memory, store_options
+from casenote.cli.common import (
+    chosen,
+    env_file_option,
+    ignore_project_env_file,
+    json_option,
+    open_local,
+    open_memory,
+    store_options,
+)
 from casenote.cli.output import report, say, table
 from casenote.errors import InputError, missing_extra
 from casenote.records.access import Token
@@ -26,10 +34,13 @@ def require_server_extra(feature: str) -> None:
 
 @click.command()
 @click.option("--tools", is_flag=True, help="Serve the agent's built-in tools instead of the memory's.")
+@env_file_option
 @store_options
 def mcp(tools: bool) -> None:
     """Serve the memory to an MCP client, over stdin and stdout."""
     require_server_extra("casenote mcp")
+    if chosen("project"):
+        ignore_project_env_file()
     if tools:
         import asyncio
 
