@@ -30,6 +30,11 @@ def test_many_unknown_fields_do_not_hide_the_known_ones(http):
     assert response.status_code == 422 and response.json()["detail"].startswith("k0: there is no such field")
 
 
+def test_a_where_of_a_thousand_keys_is_the_callers_fault(http):
+    response = http.post("/v1/search", json={"query": "a", "where": {f"k{number}": 1 for number in range(1000)}})
+    assert response.status_code == 422 and "limit" in response.json()["detail"]
+
+
 def test_health_answers_while_the_store_and_every_worker_are_held_up(http, monkeypatch):
     release, held = threading.Event(), threading.Semaphore(0)
 

@@ -126,7 +126,7 @@ def open_memory() -> "AnyMemory":
 
 
 def open_local() -> Memory:
-    if chosen("token"):
+    if chosen("token") and not server_url():
         raise InputError("--token is for a server; name one with --url")
     memory = Memory(store_location(), scope=_scope(), llm=chosen("model"), embedder=chosen("embedder"))
     return click.get_current_context().with_resource(memory)

@@ -37,6 +37,8 @@ def enrich(status: bool, workers: int | None, limit: int | None, as_json: bool) 
         require_model(resolve_model(chosen("model")))
     with progress_bar("Enriching", "notes") as progress:
         done = memory.enrich(workers=workers, limit=limit, progress=progress)
+    if not isinstance(memory, Memory) and not done.calls and memory.queue_status().unqueued:
+        raise ModelError("the server has no model; start it with --model")
     tokens = done.input_tokens + done.output_tokens
     summary = (
         f"Enriched {done.enriched:,} notes with {done.calls:,} calls and {tokens:,} tokens; {done.remaining:,} remain."

@@ -1,7 +1,7 @@
 """A session for the OpenAI Agents SDK. It needs the `openai-agents` extra."""
 
 import asyncio
-import uuid
+import secrets
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -96,7 +96,7 @@ class CasenoteSession(SessionABC):
         await asyncio.to_thread(self._memory.delete_items, self._collection)
 
     def _add(self, items: Sequence[TResponseInputItem]) -> None:
-        keyed = {uuid.uuid4().hex: item for item in items}
+        keyed = {secrets.token_hex(8): item for item in items}  # Short, since a prompt shows a note's id.
         # Not through `add_messages`, which has to guess what is new. A session is told.
         drafts = []
         for key, item in keyed.items():

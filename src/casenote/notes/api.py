@@ -39,7 +39,7 @@ def get(context: Context, id: str) -> Note:
 
 
 def page(context: Context, filters: Filters, limit: int | None, offset: int, *, retired: bool) -> list[Note]:
-    selection = filters.selection(context.scope, context.settings, retired=retired)
+    selection = filters.selection(context.scope, context.settings, retired=bool(retired))
     limit, offset = check_page(limit, offset)
     context.retrievals.save(wait=False)
     with context.read() as transaction:
@@ -47,7 +47,7 @@ def page(context: Context, filters: Filters, limit: int | None, offset: int, *, 
 
 
 def count(context: Context, filters: Filters, *, retired: bool) -> int:
-    selection = filters.selection(context.scope, context.settings, retired=retired)
+    selection = filters.selection(context.scope, context.settings, retired=bool(retired))
     with context.read() as transaction:
         return notes.count(transaction, selection)
 
