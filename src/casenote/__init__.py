@@ -21,12 +21,12 @@ from casenote.errors import (
 from casenote.llm import Message, Model, OpenAIModel, Reply, ToolCall, ToolSpec, Usage
 from casenote.memory import Memory
 from casenote.records.access import Stats, Token
-from casenote.records.cases import Case, Recall
-from casenote.records.impact import CurvePoint, Effect, Impact
+from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
+from casenote.records.impact import Blame, CurvePoint, Effect, Impact, PlanRecord
 from casenote.records.imports import ImportReport
 from casenote.records.items import Item
 from casenote.records.notes import Description, Hit, Link, Note
-from casenote.records.revisions import Revision
+from casenote.records.revisions import Consequences, Revision
 from casenote.records.runs import Run, RunUsage, Step
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
@@ -58,6 +58,14 @@ __all__ = [
     "Agent",
     "AsyncMemory",
     "Case",
+    "Blame",
+    "Consequences",
+    "Exposure",
+    "Lesson",
+    "Line",
+    "LoggedRecall",
+    "PlanEvidence",
+    "PlanRecord",
     "CasenoteError",
     "Checkpoint",
     "Client",

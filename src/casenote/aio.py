@@ -2,13 +2,15 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from casenote.cases.blame import DEFAULT_RERUNS
 from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError
 from casenote.llm import Model
 from casenote.memory import Memory, PathLike
+from casenote.records.impact import Blame
 from casenote.remote.client import Client
 
 P = ParamSpec("P")
@@ -67,6 +69,25 @@ class AsyncMemory:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    async def blame(
+        self, recall_id: str, rerun: Callable[[str], float | Awaitable[float]], *, budget: int = DEFAULT_RERUNS
+    ) -> Blame:
+        """As `Memory.blame`. `rerun` may be a coroutine function."""
+        loop = asyncio.get_running_loop()
+
+        async def finish(reward: Awaitable[float]) -> float:
+            return await reward
+
+        def waited(prompt: str) -> float:
+            reward = rerun(prompt)
+            return (
+                asyncio.run_coroutine_threadsafe(finish(reward), loop).result()
+                if isinstance(reward, Awaitable)
+                else reward
+            )
+
+        return await asyncio.to_thread(self.sync.blame, recall_id, waited, budget=budget)
+
     close = _awaited(Memory.close)
     add = _awaited(Memory.add)
     add_many = _awaited(Memory.add_many)
@@ -86,6 +107,12 @@ class AsyncMemory:
     feedback = _awaited(Memory.feedback)
     impact = _awaited(Memory.impact)
     unblock = _awaited(Memory.unblock)
+    consequences = _awaited(Memory.consequences)
+    recalls = _awaited(Memory.recalls)
+    get_recall = _awaited(Memory.get_recall)
+    block = _awaited(Memory.block)
+    lessons = _awaited(Memory.lessons)
+    delete_lesson = _awaited(Memory.delete_lesson)
     train = _awaited(Memory.train)
     checkpoints = _awaited(Memory.checkpoints)
     rollback = _awaited(Memory.rollback)

@@ -9,8 +9,10 @@ from typing import Any, Self, TextIO
 
 from casenote.cases import api as cases_api
 from casenote.cases import runs
+from casenote.cases.blame import DEFAULT_RERUNS, blame
 from casenote.cases.feedback import give_feedback
 from casenote.cases.impact import measure_impact
+from casenote.cases.log import get_recall, list_recalls
 from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
 from casenote.context import Context
 from casenote.embedding.loading import EmbedderChoice
@@ -22,12 +24,12 @@ from casenote.notes import api as notes_api
 from casenote.notes import items
 from casenote.notes.conversations.storing import add_messages
 from casenote.records.access import Stats
-from casenote.records.cases import Case, Recall
-from casenote.records.impact import Impact
+from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
+from casenote.records.impact import Blame, Impact
 from casenote.records.imports import ImportReport
 from casenote.records.items import Item
 from casenote.records.notes import Hit, Link, Note
-from casenote.records.revisions import Revision
+from casenote.records.revisions import Consequences, Revision
 from casenote.records.runs import Run
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
@@ -219,14 +221,25 @@ class Memory:
         """
         return by_id.get(self._context, id)
 
-    def update(self, /, id: str, text: str | None = None, **fields: Any) -> Note | Case:
-        """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one."""
+    def update(self, /, id: str, text: str | None = None, *, revision: str | None = None, **fields: Any) -> Note | Case:
+        """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one.
+
+        Args:
+            revision: Make the change only if this is still the item's `revision`.
+
+        Raises:
+            ConflictError: It is not, or the case has been merged into another.
+        """
         fields = fields if text is None else {"text": text, **fields}
-        return by_id.update(self._context, id, fields)
+        return by_id.update(self._context, id, fields, revision)
 
     def delete(self, id: str) -> None:
         """Erase a note or a case with its history, its links and what was derived from it. It cannot be undone."""
         by_id.delete(self._context, id)
+
+    def consequences(self, id: str) -> Consequences:
+        """What `delete` would take with it. Nothing is changed."""
+        return by_id.consequences(self._context, id)
 
     def history(self, id: str) -> builtins.list[Revision]:
         """Every revision, oldest first."""
@@ -267,12 +280,27 @@ class Memory:
         given = {"task": task, "plan": plan, "reward": reward, "lesson": lesson, "run": run, "reason": reason}
         return cases_api.add(self._context, given, notes)
 
-    def cases(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Case]:
-        """The bank, the last added first."""
-        return cases_api.page(self._context, limit, offset)
+    def cases(
+        self,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        query: str | None = None,
+        worked: bool | None = None,
+        stale: bool | None = None,
+        blocked: bool | None = None,
+    ) -> builtins.list[Case]:
+        """The bank, the last added first.
+
+        Args:
+            query: Only cases whose task, plan or lesson has each of these words.
+            worked: Only cases with this value, as for `stale` and `blocked`.
+        """
+        return cases_api.page(self._context, limit, offset, query, worked=worked, stale=stale, blocked=blocked)
 
     def recall(
         self,
+        /,
         task: str,
         k: int | None = None,
         *,
@@ -285,14 +313,14 @@ class Memory:
         scopes: Iterable[str] | None = None,
         **filters: Any,
     ) -> Recall:
-        """Relevant notes and cases, with a prompt that holds them.
+        """Relevant notes and the plans worth showing, with a prompt that holds them.
 
         Args:
-            k: The most cases to give; by default 4.
+            k: The most plans to serve; by default 4.
             explore: The chance that each memory is withheld, so that `impact` can tell what it adds.
             budget: The most tokens in the prompt.
             log: If false, as on a read-only memory, nothing is written and the recall takes no feedback.
-            trained: If false, cases are ranked by similarity alone.
+            trained: If false, the trained retriever is not used.
             same_task: If false, cases of this very task are left out, as an evaluation needs.
             min_relevance: Your own threshold for notes, in place of the usual one.
             scopes: Take notes from these scopes in place of this memory's own. Cases are always its own.
@@ -315,23 +343,75 @@ class Memory:
         return recall(self._context, task, options)
 
     def feedback(
-        self, recall_id: str, reward: float, plan: str | Sequence[str] | None = None, lesson: str | None = None
+        self,
+        recall_id: str,
+        reward: float,
+        plan: str | Sequence[str] | None = None,
+        lesson: str | None = None,
+        *,
+        replace: bool = False,
     ) -> Case | None:
         """Record, once, how a recall's task went. With a plan or a lesson, also store a case and return it.
+
+        If an agent's run has that id, it is rated too, and its plan is the default.
+
+        Args:
+            replace: Correct an earlier feedback, and every count that came from it. What is not given again stays.
 
         Raises:
             NotFoundError: This scope has no such recall.
             ConflictError: It already has feedback.
         """
-        return give_feedback(self._context, recall_id, {"reward": reward, "plan": plan, "lesson": lesson})
+        given = {"reward": reward, "plan": plan, "lesson": lesson}
+        return give_feedback(self._context, recall_id, given, correct=replace)
+
+    def recalls(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[LoggedRecall]:
+        """The log of recalls, the latest first."""
+        return list_recalls(self._context, limit, offset)
+
+    def get_recall(self, id: str) -> LoggedRecall:
+        """A past recall, with its prompt and its plans' evidence as they were then.
+
+        Raises:
+            NotFoundError: This scope has no such recall.
+        """
+        return get_recall(self._context, id)
+
+    def blame(self, recall_id: str, rerun: Callable[[str], float], *, budget: int = DEFAULT_RERUNS) -> Blame:
+        """Find which of a recall's memories caused its result, by leaving some out. Nothing is stored.
+
+        Args:
+            rerun: Does the task again with the prompt that it is given, and returns the reward.
+            budget: The most times to call it.
+
+        Raises:
+            NotFoundError: This scope has no such recall.
+        """
+        return blame(self.get_recall(recall_id), rerun, budget)
 
     def impact(self) -> Impact:
-        """What memory adds to the reward, overall and one by one. A memory that harms is no longer served."""
+        """Each plan's record, and what memory adds to the reward. A memory that harms is no longer served."""
         return measure_impact(self._context)
 
     def unblock(self, id: str) -> None:
         """Serve a blocked memory again. Only later outcomes can block it anew."""
         cases_api.unblock(self._context, id)
+
+    def block(self, id: str) -> None:
+        """Reverse `unblock`."""
+        cases_api.block(self._context, id)
+
+    def lessons(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Lesson]:
+        """What the model drew from failures beside successes, the latest first. `enrich` has it write them."""
+        return cases_api.list_lessons(self._context, limit, offset)
+
+    def delete_lesson(self, id: str) -> None:
+        """Erase a lesson with its earlier wordings.
+
+        Raises:
+            NotFoundError: This scope has no such lesson.
+        """
+        cases_api.delete_lesson(self._context, id)
 
     def train(self, *, every: int | None = None) -> TrainReport:
         """Fit the retriever, and use it if it chooses cases better than the one in use.
@@ -359,9 +439,23 @@ class Memory:
         """Store a run, as `Agent` does. Its id is that of the recall that it was shown."""
         runs.save_run(self._context, run)
 
-    def runs(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Run]:
-        """The stored runs, the latest first."""
-        return runs.list_runs(self._context, limit=limit, offset=offset)
+    def runs(
+        self,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        query: str | None = None,
+        status: str | None = None,
+        rated: bool | None = None,
+    ) -> builtins.list[Run]:
+        """The stored runs, the latest first.
+
+        Args:
+            query: Only runs whose task, plan, answer or error has each of these words.
+            status: Only those that were "answered", "stopped" or "failed".
+            rated: Only those with a reward, or only those without.
+        """
+        return runs.list_runs(self._context, limit, offset, query, status, rated)
 
     def run(self, id: str) -> Run:
         """One stored run.
@@ -371,14 +465,21 @@ class Memory:
         """
         return runs.get_run(self._context, id)
 
-    def rate(self, run_id: str, reward: float, *, lesson: str | None = None, reason: str | None = None) -> Run:
+    def rate(
+        self, run_id: str, reward: float, *, lesson: str | None = None, reason: str | None = None, replace: bool = False
+    ) -> Run:
         """Give a run its reward, from 0 to 1, and store its task and plan as a case.
+
+        Args:
+            replace: Correct an earlier rating.
 
         Raises:
             NotFoundError: This scope has no such run.
             ConflictError: It is already rated.
         """
-        return runs.rate_run(self._context, run_id, reward, lesson=lesson, reason=reason)
+        return runs.rate_run(
+            self._context, run_id, {"reward": reward, "lesson": lesson, "reason": reason}, correct=replace
+        )
 
     # Items: values that a program keeps, such as a framework's session
 

@@ -36,7 +36,7 @@ def outcomes(memory):
 def test_each_task_teaches_the_next(memory):
     rows, _ = go(memory, lambda task, prompt: "Oslo" if "Spain" in task else right(task, prompt))
     assert [row["reward"] for row in rows] == [1, 0, 1, 1]
-    assert [len(row["cases"]) for row in rows] == [0, 1, 2, 3]
+    assert [len(row["cases"]) for row in rows] == [0, 1, 1, 1]  # They share one plan.
     assert [case.worked for case in memory.cases()] == [True, True, False, True]
     with memory._context.read() as transaction:
         assert recalls.rewards(transaction) == [1, 0, 1, 1]

@@ -111,7 +111,7 @@ def test_compression_merges_rewordings_and_can_be_undone(memory):
     with pytest.raises(ConflictError):
         compression.apply(memory._context, keep_id, others)
     memory.undo(revision)
-    assert set(memory.recall(TASK).imitate) == {keep, twin}
+    assert set(memory.cases()) == {keep, twin}
 
     compression.apply(memory._context, keep_id, others)
     assert memory.add_case(twin.task, PLAN, 1).id == keep.id

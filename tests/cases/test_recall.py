@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from casenote import ConflictError, Memory, NotFoundError
-from casenote.cases import recalling
-from casenote.cases.feedback import give_feedback
+from casenote.cases import log, recalling
 from casenote.cases.recalling import RecallOptions
 from casenote.store import recalls
 
@@ -77,7 +76,7 @@ def test_feedback_counts_once_even_in_a_race(memory):
 
     with ThreadPoolExecutor(4) as pool:
         [case] = filter(None, pool.map(attempt, range(4)))
-    assert give_feedback(memory._context, recall.id, {"reward": 0, "plan": "other"}, repeat_ok=True) == case
+    assert memory.get_recall(recall.id).case == case.id
     assert memory.cases() == [case]
     with pytest.raises(NotFoundError):
         memory.scoped("bob").feedback(recall.id, 1)
@@ -93,7 +92,7 @@ def test_a_frozen_recall_writes_nothing_and_can_skip_its_own_task(memory):
 
 
 def test_the_log_is_bounded(memory, monkeypatch):
-    monkeypatch.setattr(recalling, "_PRUNE_EVERY", 1)
+    monkeypatch.setattr(log, "_PRUNE_EVERY", 1)
     monkeypatch.setattr(recalls, "MAX_WAITING", 3)
     monkeypatch.setattr(recalls, "MAX_JUDGED", 2)
     for _ in range(4):

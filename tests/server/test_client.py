@@ -47,6 +47,7 @@ def test_every_method_and_argument_of_memory_is_offered(kind, left_out):
         if inspect.isfunction(method):
             own, wanted = (dict(inspect.signature(one).parameters) for one in (method, getattr(Memory, name)))
             wanted.pop("allowed", None)  # That is the token's part.
+            own |= {"rerun": wanted["rerun"]} if "rerun" in own else {}  # Awaited, it takes a coroutine too.
             assert own == wanted, name
 
 

@@ -85,9 +85,9 @@ class Agent:
         recall = await in_thread(lambda: self._memory.recall(question, budget=self._limits.memory_tokens))
         return await self._attempt(question, recall, files, after)
 
-    def rate(self, run_id: str, reward: float, lesson: str | None = None) -> Run:
-        """Say once how a run went, from 0 to 1. Its task and plan become a case."""
-        return self._memory.rate(run_id, reward, lesson=lesson)
+    def rate(self, run_id: str, reward: float, lesson: str | None = None, *, replace: bool = False) -> Run:
+        """Say how a run went, from 0 to 1. Its task and plan become a case. `replace` corrects a rating."""
+        return self._memory.rate(run_id, reward, lesson=lesson, replace=replace)
 
     def keep(self, run_id: str) -> list[Note]:
         """Store the facts that a run's tools found as notes, each with its `source`."""
@@ -104,6 +104,11 @@ class Agent:
         await self._resources.aclose()
 
     async def _attempt(self, question: str, recall: Recall, files: Sequence[File], after: Sequence[Run] = ()) -> Run:
+        run = await self._solve(question, recall, files, after)
+        await in_thread(lambda: self._memory.add_run(run))
+        return run
+
+    async def _solve(self, question: str, recall: Recall, files: Sequence[File], after: Sequence[Run] = ()) -> Run:
         files = [files] if isinstance(files, str | os.PathLike) else files
         after = [run for run in after if run.answer][-_MAX_EARLIER_RUNS:]
         created, progress = now(), Progress(self._limits, self._on_step)
@@ -121,7 +126,7 @@ class Agent:
             progress.problem(ending.error)
         if answer:
             progress.add(Step("answer", answer))
-        run = Run(
+        return Run(
             id=recall.id,
             task=question,
             status=ending.status,
@@ -136,8 +141,6 @@ class Agent:
             usage=progress.usage,
             created=created,
         )
-        await in_thread(lambda: self._memory.add_run(run))
-        return run
 
     def _toolbox(self, files: Sequence[File], progress: Progress) -> Toolbox:
         limits = self._limits

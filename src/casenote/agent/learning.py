@@ -20,7 +20,8 @@ from casenote.agent.tools.calling import first_error
 from casenote.agent.tools.threads import in_thread
 from casenote.errors import InputError, ModelError, NotFoundError
 from casenote.llm import CallError, Model
-from casenote.records.cases import Recall
+from casenote.records.cases import SUCCESS, Recall
+from casenote.records.plain import to_plain
 from casenote.records.runs import Run
 
 ARMS = NO_CASES, SIMILARITY, TRAINED = ("no cases", "similarity", "trained")
@@ -30,7 +31,10 @@ _MAX_FAILURES_IN_A_ROW = 3
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
-    """`judge` is "exact", "f1", "llm" (the planner) or a model. With `own_cases`, a task may see its earlier tries."""
+    """`judge` is "exact", "f1", "llm" (the planner) or a model. With `own_cases`, a task may see its earlier tries.
+
+    With `blame`, a task that went wrong is run that many more times, to find the memory that caused it.
+    """
 
     judge: str | Model = "exact"
     passes: int = 1
@@ -41,6 +45,7 @@ class Options:
     k: int | None = None
     explore: float = 0.0
     train_every: int = 50
+    blame: int | None = None
 
 
 class LearningRun:
@@ -105,6 +110,8 @@ class LearningRun:
             if len(rows) < len(self._arms) or any(row["status"] == "failed" for row in rows):
                 rows = await self._answer(key)
             rows = await in_thread(partial(self._judge, self._tasks[key], rows))
+            if self._options.blame and self._teaches(rows) and rows[-1]["reward"] < SUCCESS:
+                rows[-1] |= {"blame": await self._blame(self._tasks[key], rows[-1]["run"], self._options.blame)}
             self._results.add(key, rows)
             if self._teaches(rows):
                 await in_thread(partial(self._learn, rows[-1]))
@@ -135,6 +142,23 @@ class LearningRun:
             trained=teaches,
             same_task=options.own_cases,
         )
+
+    async def _blame(self, task: Task, run_id: str, budget: int) -> Row:
+        """The reruns are neither stored nor learned from."""
+        loop = asyncio.get_running_loop()
+
+        def rerun(prompt: str) -> float:
+            solving = self._agent._solve(task.question, Recall(run_id, (), (), (), prompt), task.files)
+            run = asyncio.run_coroutine_threadsafe(solving, loop).result()
+            if run.status == "failed":
+                raise ModelError(run.error)
+            return judge(self._options.judge, task, run.answer).reward
+
+        try:
+            found = await in_thread(lambda: self._memory.blame(run_id, rerun, budget=budget))
+        except (ModelError, NotFoundError) as error:
+            return {"error": str(error)}
+        return {"reruns": found.reruns, "memories": to_plain(found.memories)}
 
     def _judge(self, task: Task, rows: list[Row]) -> list[Row]:
         marks: dict[str | None, Row] = {}

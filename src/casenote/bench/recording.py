@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,9 +13,13 @@ from casenote.llm import Message, Model, Reply, ToolSpec, Usage, call_model, req
 
 
 class RecordedModel:
-    """Answers from `path` where it has the same prompt, and otherwise asks `model` and appends the reply."""
+    """Answers from `path` where it has the same prompt, and otherwise asks `model` and appends the reply.
 
-    def __init__(self, model: Model | None, path: Path | None) -> None:
+    Prompts that differ only in what `ignoring` matches are the same.
+    """
+
+    def __init__(self, model: Model | None, path: Path | None, *, ignoring: re.Pattern[str] | None = None) -> None:
+        self._ignored = ignoring
         self._model = model
         self._path = path
         self._lock = threading.Lock()
@@ -32,7 +37,8 @@ class RecordedModel:
         tools: Sequence[ToolSpec] = (),
         max_tokens: int | None = None,
     ) -> Reply:
-        key = hashlib.sha256(json.dumps([self.name, *(message.text for message in messages)]).encode()).hexdigest()[:16]
+        texts = (self._ignored.sub("", message.text) if self._ignored else message.text for message in messages)
+        key = hashlib.sha256(json.dumps([self.name, *texts]).encode()).hexdigest()[:16]
         if key not in self._rows:
             fresh = call_model(require_model(self._model), messages, schema=schema, tools=tools, max_tokens=max_tokens)
             tokens = [fresh.usage.input_tokens, fresh.usage.output_tokens]

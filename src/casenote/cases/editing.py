@@ -4,19 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from casenote.cases.fields import Plan, content_key, note_version, pooled, task_key
+from casenote.cases.fields import Plan, content_key, note_version, pooled, spell_time, task_key, worked
 from casenote.cases.reading import records
 from casenote.cases.vectors import embed_packed, plan_text, task_text
 from casenote.context import Context
 from casenote.errors import ConflictError
 from casenote.records.cases import Case
 from casenote.search.indexing import Document, build_passages
-from casenote.store import cases, notes, passages, revisions
+from casenote.store import cases, lessons, notes, passages, revisions
 from casenote.store.cases import CaseFields, Outcome, StoredCase
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
-from casenote.store.values import from_micros, new_id, to_json, to_micros
+from casenote.store.values import new_id, to_json, to_micros
 from casenote.times import now
 
 _REINDEXED_AT_ONCE = 200
@@ -86,8 +86,11 @@ class CaseEditor:
         changes = {name: [before[name], new] for name, new in fields.plain().items() if before[name] != new}
         if not changes:
             return None
+        reworded = changes.keys() & {"task", "plan"}
+        if reworded or (origin.action != "outcome" and worked(fields) != worked(case.fields)):
+            lessons.forget(self.transaction, [case.id])  # They were drawn from what is now said to be wrong.
         case.fields = fields
-        if reworded := changes.keys() & {"task", "plan"}:
+        if reworded:
             cases.forget_wordings(self.transaction, case.id)
         if reworded or ("merged_into" in changes and not fields.merged_into):
             self.reindex(case)
@@ -101,16 +104,25 @@ class CaseEditor:
         passages.replace(self.transaction, Corpus.CASES, {case.seq: self._derive(case)})
         cases.update(self.transaction, case)
 
+    def merge_chain(self, case: StoredCase) -> list[StoredCase]:
+        """The case, the one that it was merged into, and so on. An edited export can hold a broken chain."""
+        chain = [case]
+        while (keeper := chain[-1].fields.merged_into) and keeper not in {one.id for one in chain}:
+            if not (found := cases.by_id(self.transaction, [keeper])):
+                break
+            chain.append(found[keeper])
+        return chain
+
     def _add(self, one: Try, time: int) -> StoredCase:
-        tried = from_micros(time).isoformat(timespec="microseconds")
+        tried = spell_time(time)
         fields = replace(one.fields, outcomes=1, last_reward=one.fields.reward, last_tried=tried)
         key = content_key(fields.task, fields.plan)
         if case := cases.with_content(self.transaction, key):
-            case = self._keeper(case)
+            case = self.merge_chain(case)[-1]
             old = case.fields
             renewed = replace(
                 pooled(old, fields),
-                lesson=fields.lesson or old.lesson,
+                lesson=fields.lesson if fields.lesson and not self._was_corrected(case, fields.lesson) else old.lesson,
                 run=fields.run or old.run,
                 reason=fields.reason or old.reason,
                 notes=fields.notes or old.notes,
@@ -126,13 +138,10 @@ class CaseEditor:
         cases.add_outcome(self.transaction, outcome)
         return case
 
-    def _keeper(self, case: StoredCase) -> StoredCase:
-        """The case that this one was merged into, if any. An edited export can hold a broken chain."""
-        seen = {case.id}
-        while (keeper := case.fields.merged_into) and keeper not in seen:
-            seen.add(keeper)
-            case = cases.by_id(self.transaction, [keeper]).get(keeper, case)
-        return case
+    def _was_corrected(self, case: StoredCase, lesson: str) -> bool:
+        """Whether someone has edited the case's lesson to something else than this, and not undone that."""
+        steps = revisions.of_item(self.transaction, Corpus.CASES, case.id) if lesson != case.fields.lesson else ()
+        return any(step.action == "update" and "lesson" in step.changes and not step.undone for step in steps)
 
     def _derive(self, case: StoredCase) -> list[Passage]:
         """Set the case's keys and vectors, and return what to index of it."""

@@ -70,6 +70,22 @@ def estimate(rewards: Numbers, exposure: Numbers, chance: Numbers, covariates: N
     return Estimate(float(np.clip(coefficients[0], -1, 1)), math.sqrt(max(robust, pooled) + doubt))
 
 
+def wilson(means: Numbers, counts: Numbers) -> tuple[Numbers, Numbers]:
+    """Wilson's 95% interval, which also holds for rewards between 0 and 1, as they vary less."""
+    spread = Z_95**2 / counts
+    reach = np.sqrt(spread * np.maximum(means * (1 - means), 0) + spread**2 / 4)
+    low, high = ((means + spread / 2 + side * reach) / (1 + spread) for side in (-1, 1))
+    return np.clip(low, 0, means), np.clip(high, means, 1)
+
+
+def outcomes_needed(found: Estimate, count: int, share_shown: float, z: float) -> int:
+    """About how many more outcomes would give a verdict, if the lift is as it seems or else of a typical size."""
+    known = math.isfinite(found.error)
+    variance = found.error**2 * count if known else 0.25 / (share_shown * (1 - share_shown))
+    lift = max(abs(found.lift) * known, _TYPICAL_LIFT)
+    return max(_MIN_PER_ARM, int(round(variance * (z / lift) ** 2 - count, -1)))
+
+
 def z_for_many(estimates: Sequence[Estimate]) -> float:
     """The Benjamini-Hochberg threshold: at most 5% of the memories that pass it are expected to be neutral."""
     scores = sorted((abs(one.lift) / one.error for one in estimates if math.isfinite(one.error)), reverse=True)

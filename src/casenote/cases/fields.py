@@ -17,7 +17,7 @@ from casenote.limits import (
 )
 from casenote.records.cases import SUCCESS
 from casenote.store.cases import CaseFields
-from casenote.store.values import digest
+from casenote.store.values import digest, from_micros
 
 MAX_PLAN_CHARS = 100_000
 
@@ -63,6 +63,12 @@ def check_fields(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _CHECKS[name](value) for name, value in values.items()}
 
 
+def check_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {value!r:.40}")
+    return value
+
+
 def checked_case(**values: Any) -> CaseFields:
     """One try, from what a caller gave."""
     return CaseFields(**check_fields(values))
@@ -91,6 +97,11 @@ def content_key(task: str, plan: Plan) -> int:
 def note_version(text: str) -> int:
     """Enough of a hash to notice a change, and too little to confirm a guess at a deleted text."""
     return digest(text) & 0xFFFFFF
+
+
+def spell_time(micros: int) -> str:
+    """So that later times sort later."""
+    return from_micros(micros).isoformat(timespec="microseconds")
 
 
 def worked(fields: CaseFields) -> bool:

@@ -1,17 +1,31 @@
 """Stored cases as records. Staleness is worked out here, so that no change to a note can miss it."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from casenote.cases.fields import note_version, steps_of, worked
-from casenote.records.cases import Case
-from casenote.store import blocks, cases, notes
+from casenote.cases.fields import note_version, spell_time, steps_of, worked
+from casenote.records.cases import SUCCESS, Case
+from casenote.search.terms import fold
+from casenote.store import blocks, cases, notes, revisions, runs
 from casenote.store.cases import StoredCase
 from casenote.store.database import Transaction
+from casenote.store.passages import Corpus
 from casenote.store.values import from_micros
 
 
 def get_case(transaction: Transaction, case_id: str) -> Case:
-    return records(transaction, [cases.get(transaction, case_id)])[0]
+    [case] = records(transaction, [cases.get(transaction, case_id)])
+    steps = revisions.of_item(transaction, Corpus.CASES, case_id)
+    has_run = bool(case.run and runs.find(transaction, case.run))
+    return replace(case, has_run=has_run, revision=steps[-1].id if steps else f"add:{case_id}")
+
+
+def mentions(query: str | None, *texts: str | None) -> bool:
+    """Whether each word of the query is somewhere in the texts, whatever its case and accents."""
+    whole = fold("\n".join(filter(None, texts))) if query else ""
+    return all(word in whole for word in fold(query or "").split())
 
 
 def records(transaction: Transaction, stored: Sequence[StoredCase]) -> list[Case]:
@@ -38,6 +52,31 @@ def record(case: StoredCase, *, stale: bool, blocked: bool) -> Case:
         merged_into=fields.merged_into,
         created=from_micros(case.created),
     )
+
+
+class Tally(NamedTuple):
+    """A case's successes, and its latest tries as their times and rewards, oldest first."""
+
+    wins: int
+    tries: list[tuple[str, float]]
+
+
+def tallies(transaction: Transaction, stored: Sequence[StoredCase], repeats: int) -> list[Tally]:
+    """Each case's last try, and about `repeats` earlier ones in all."""
+    repeated = [case.id for case in stored if case.fields.outcomes > 1]
+    totals = cases.outcome_totals(transaction, repeated)
+    earlier = cases.latest_outcomes(transaction, repeated, repeats + len(repeated)) if repeats else {}
+    found = []
+    for case in stored:
+        fields = case.fields
+        count, total, wins = totals.get(case.id, (0, 0.0, 0))
+        if count == fields.outcomes and math.isclose(total, fields.reward * count, abs_tol=1e-6):
+            own = [(spell_time(time), reward) for time, reward in earlier.get(case.id, ())][:-1]
+        else:  # It was tried once, or it was corrected or merged since, and then only its mean is known.
+            wins = round(fields.reward * fields.outcomes) if fields.outcomes > 1 else int(fields.reward >= SUCCESS)
+            own = [(fields.last_tried, fields.reward)] * min(fields.outcomes - 1, repeats // 4)
+        found.append(Tally(wins, [*own, (fields.last_tried, fields.last_reward)]))
+    return found
 
 
 def stale_among(transaction: Transaction, stored: Sequence[StoredCase]) -> set[str]:

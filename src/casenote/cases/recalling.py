@@ -2,23 +2,23 @@
 
 import random
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from itertools import zip_longest
 
 from casenote.cases import prompt
-from casenote.cases.fields import check_task, note_version, task_key, worked
-from casenote.cases.ranking import Ranking, rank_cases
-from casenote.cases.reading import record
+from casenote.cases.fields import check_task, note_version, task_key
+from casenote.cases.log import log_recall
+from casenote.cases.plans import Advice, Pick, advise
+from casenote.cases.rewording import names_its_task
 from casenote.cases.vectors import pack
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.limits import check_count, check_share
-from casenote.records.cases import Case, Recall
-from casenote.records.notes import Hit, Note
+from casenote.records.cases import Recall
+from casenote.records.notes import Hit
 from casenote.search.excerpts import find_focus
 from casenote.search.searching import check_scopes, search
-from casenote.settings import Settings
-from casenote.store import blocks, notes, recalls
+from casenote.store import blocks
 from casenote.store.filters import Filters
 from casenote.store.recalls import Served, StoredRecall
 from casenote.store.values import new_id, to_micros
@@ -26,9 +26,7 @@ from casenote.times import now
 
 DEFAULT_BUDGET = 2_000
 
-_CONSIDERED = 12
 _HOLDOUT_SHARE = 1 / 3  # of `explore`
-_PRUNE_EVERY = 64  # recalls, on average
 # Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
 CHANCE = random.SystemRandom()
 
@@ -37,7 +35,7 @@ CHANCE = random.SystemRandom()
 class RecallOptions:
     """`k` counts cases and `notes` notes; either can be 0.
 
-    Without `trained`, cases are ranked by similarity. Without `same_task`, cases of this very task are left out.
+    Without `trained`, the trained retriever is not heard. Without `same_task`, cases of this very task are left out.
     Without `log`, nothing is written, and the recall cannot take feedback. `chance` draws the withholding.
     `filters`, `min_relevance` and `scopes` are a search's, and bear on the notes.
     """
@@ -61,51 +59,74 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     explore = check_share(options.explore, "explore")
     check_count(options.budget, "budget", least=0, most=10**7)
     [encoding] = context.encode([task])
-    ranking = Ranking([], set(), None)
+    advice = Advice()
     if k:
-        ranking = rank_cases(context, task, encoding.vector, k, trained=options.trained, same_task=options.same_task)
+        advice = advise(
+            context,
+            task,
+            encoding.vector,
+            k,
+            trained=options.trained,
+            same_task=options.same_task,
+            exploring=explore > 0,
+        )
     hits = _top_notes(context, task, encoding, options)
-    best = zip_longest(_top_cases(ranking, k, context.settings), (hit.note for hit in hits))
-    foci = {hit.note: find_focus(hit, task) for hit in hits}
+    # A scope's log never names another scope's notes, which could be erased without its knowing.
+    foreign = {hit.note.id for hit in hits if hit.scope != context.scope}
+    named = [pick for pick in advice.picks if advice.warn or pick.side != "avoid" or pick.case.lesson or pick.teacher]
     # Fitting comes first and nothing fills a gap, so withholding one memory changes nothing about the others.
-    entries = prompt.fit([memory for pair in best for memory in pair if memory], options.budget, foci)
+    lines = prompt.fit(_memories(named, hits, advice, task), options.budget)
+    chosen = [*(line.memory for line in lines), *(pick.case.id for pick in advice.picks if pick not in named)]
     held_out = options.chance.random() < explore * _HOLDOUT_SHARE
-    shown = [entry for entry in entries if not held_out and options.chance.random() >= explore]
-    memories = [entry.memory for entry in shown]
+    shown = {memory: not held_out and options.chance.random() >= explore for memory in dict.fromkeys(chosen)}
+    lines = [line for line in lines if shown[line.memory]]
+    picks = [pick for pick in advice.picks if shown.get(pick.case.id)]
     result = Recall(
         id=new_id(),
-        notes=tuple(memory for memory in memories if isinstance(memory, Note)),
-        imitate=tuple(memory for memory in memories if isinstance(memory, Case) and memory.worked),
-        avoid=tuple(memory for memory in memories if isinstance(memory, Case) and not memory.worked),
-        prompt=prompt.render(shown),
+        notes=tuple(hit.note for hit in hits if shown.get(hit.note.id)),
+        imitate=tuple(pick.case for pick in picks if pick.side == "imitate"),
+        avoid=tuple(pick.case for pick in picks if pick.side == "avoid"),
+        prompt=prompt.render(lines),
+        plans=tuple(
+            plan if plan.case in shown else replace(plan, advice=None)
+            for plan in advice.plans
+            if shown.get(plan.case, not held_out)
+        ),
+        lessons=tuple(lesson for lesson in advice.lessons if shown.get(lesson.id)),
     )
     if options.log:
-        # A scope's log never names another scope's notes, which could be erased without its knowing.
-        own = {hit.note for hit in hits if hit.scope == context.scope}
         served = Served(
-            notes={entry.memory.id: entry in shown for entry in entries if entry.memory in own},
-            cases={entry.memory.id: entry in shown for entry in entries if isinstance(entry.memory, Case)},
-            considered=[case.id for case in ranking.cases[:_CONSIDERED]],
-            versions={note.id: note_version(note.text) for note in result.notes if note in own},
+            notes={hit.note.id: shown[hit.note.id] for hit in hits if hit.note.id in shown.keys() - foreign},
+            cases={pick.case.id: shown[pick.case.id] for pick in advice.picks if pick.case.id in shown},
+            considered=advice.considered,
+            versions={note.id: note_version(note.text) for note in result.notes if note.id not in foreign},
             holdout_chance=explore * _HOLDOUT_SHARE,
             held_out=held_out,
-            checkpoint=ranking.checkpoint,
+            checkpoint=advice.checkpoint,
+            plans=[astuple(plan)[1:] for plan in result.plans],
+            expected=round(advice.expected, 4),
         )
+        advised = int(any(pick.side != "avoid" and pick.case.plan for pick in picks))
         embedder, vector = context.embedding.embedder.name, pack(encoding.vector)
-        time = to_micros(now())
-        _log(context, StoredRecall(result.id, time, 0, None, explore, task_key(task), task, embedder, vector, served))
+        time, key = to_micros(now()), task_key(task)
+        logged = StoredRecall(result.id, time, 0, None, explore, key, task, embedder, vector, advised, served)
+        log_recall(context, logged, [line for line in lines if line.memory not in foreign])
     return result
 
 
-def _top_cases(ranking: Ranking, k: int, settings: Settings) -> list[Case]:
-    caps = {True: settings.max_successes, False: settings.max_failures}
-    room = {side: k if cap is None else cap for side, cap in caps.items()}
-    top: list[Case] = []
-    for case in ranking.cases:
-        if len(top) < k and room[side := worked(case.fields)]:
-            room[side] -= 1
-            top.append(record(case, stale=case.id in ranking.stale, blocked=False))
-    return top
+def _memories(picks: list[Pick], hits: list[Hit], advice: Advice, task: str) -> list[list[prompt.Item]]:
+    """Each memory's items. Plans and notes take turns, so that a small budget holds the best of both."""
+    advised = [pick for pick in picks if pick.side != "avoid"]
+    case = advised[0].case if len(advised) == 1 else None
+    plain = case and prompt.is_short(case.plan) and not (case.stale or names_its_task(case.plan, case.task))
+    # Each further word lowers the chance that a small model follows, so outcomes may vouch in place of the example.
+    brief = bool(plain and advice.seasoned and len(picks) == 1 and not (picks[0].case.lesson or picks[0].teacher))
+    plans = [list(prompt.plan_items(pick.case, pick.evidence, pick.teacher, brief=brief)) for pick in picks]
+    if case and plain:
+        plans[0].append(prompt.upshot_item(case))
+    notes = [[prompt.note_item(hit.note, find_focus(hit, task))] for hit in hits]
+    turns = [items for pair in zip_longest(plans, notes) for items in pair if items]
+    return [*turns, *([prompt.lesson_item(lesson)] for lesson in advice.lessons)]
 
 
 def _top_notes(context: Context, task: str, encoding: Encoding, options: RecallOptions) -> list[Hit]:
@@ -127,13 +148,3 @@ def _top_notes(context: Context, task: str, encoding: Encoding, options: RecallO
         encoding=encoding,
     )
     return [hit for hit in hits if (hit.scope, hit.note.id) not in blocked][:count]
-
-
-def _log(context: Context, logged: StoredRecall) -> None:
-    shown = list(logged.served.versions)
-    with context.write() as transaction:
-        transaction.tick(0)  # A scope exists from its first tick.
-        recalls.insert(transaction, logged)
-        notes.add_retrievals(transaction, dict.fromkeys(shown, (1, logged.time)))
-        if int(logged.id, 16) % _PRUNE_EVERY == 0:
-            recalls.prune(transaction)

@@ -1,29 +1,56 @@
 """Save, list and rate runs. This needs no model and no tools."""
 
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
 
-from casenote.cases.editing import Try, add_tries
 from casenote.cases.feedback import give_feedback
-from casenote.cases.fields import check_fields, task_key
+from casenote.cases.fields import check_flag, task_key
+from casenote.cases.reading import mentions
 from casenote.context import Context
-from casenote.errors import ConflictError, NotFoundError
-from casenote.limits import check_name, check_page
+from casenote.errors import InputError
+from casenote.limits import check_name, check_optional, check_page
 from casenote.records.runs import Run
-from casenote.store import cases, notes, runs
+from casenote.store import cases, notes, recalls, runs
+
+STATUSES = ("answered", "stopped", "failed")
+
+_SCANNED_AT_ONCE = 200
 
 
 def save_run(context: Context, run: Run) -> None:
     with context.write() as transaction:
         left = len(notes.seqs_of(transaction, list(run.notes))) + len(cases.by_id(transaction, list(run.cases)))
-        deleted_meanwhile = left < len(run.notes) + len(run.cases)
+        # The prompt may have quoted more than the run lists, such as lessons.
+        logged = recalls.find(transaction, run.id)
+        lines = recalls.shown(transaction, logged.served) if logged else ()
+        deleted_meanwhile = left < len(run.notes) + len(run.cases) or not all(line.text for line in lines)
         runs.insert(transaction, runs.without_text(run) if deleted_meanwhile else run, task_key(run.task))
+        for line in lines:
+            if line.text:
+                runs.add_source(transaction, run.id, line.source)
 
 
-def list_runs(context: Context, *, limit: int | None = None, offset: int = 0) -> list[Run]:
+def list_runs(
+    context: Context, limit: int | None, offset: int, query: str | None, status: str | None, rated: bool | None
+) -> list[Run]:
     """The latest first."""
+    limit, offset = check_page(limit, offset)
+    query, rated = check_optional(query, "query"), None if rated is None else check_flag(rated, "rated")
+    if status not in (None, *STATUSES):
+        raise InputError(f"status must be {', '.join(STATUSES)} or left out, not {status!r:.40}")
     with context.read() as transaction:
-        return runs.page(transaction, *check_page(limit, offset))
+        if not (query or status or rated is not None):
+            return runs.page(transaction, limit, offset)
+        found = (
+            run
+            for start in range(0, runs.count(transaction), _SCANNED_AT_ONCE)
+            for run in runs.page(transaction, _SCANNED_AT_ONCE, start)
+            if status in (None, run.status)
+            and rated in (None, run.reward is not None)
+            and mentions(query, run.id, run.task, run.answer, run.error, *run.plan)
+        )
+        return list(islice(found, offset, offset + limit))
 
 
 def get_run(context: Context, run_id: str) -> Run:
@@ -31,25 +58,7 @@ def get_run(context: Context, run_id: str) -> Run:
         return runs.get(transaction, check_name(run_id, "run id"))
 
 
-def rate_run(
-    context: Context, run_id: str, reward: float, *, lesson: str | None = None, reason: str | None = None
-) -> Run:
-    """Give a run its reward, once, and store its task and plan as a case.
-
-    The case's try has the run's id, so a rating that was cut short can be repeated without counting twice.
-    """
-    run = get_run(context, run_id)
-    if run.reward is not None:
-        raise ConflictError(f"run {run.id} is already rated (reward {run.reward:g})")
-    fields = check_fields({"reward": reward, "plan": run.plan, "lesson": lesson, "reason": reason, "run": run.id})
-    case = None
-    with suppress(NotFoundError):  # Its recall was pruned, or never logged.
-        case = give_feedback(context, run.id, fields, repeat_ok=True)
-    if case is None and (run.plan or fields["lesson"]):
-        add_tries(context, [Try(cases.CaseFields(run.task, **fields), run.id)])
-    with context.write() as transaction:
-        run = replace(runs.get(transaction, run.id), reward=fields["reward"], reason=fields["reason"])
-        runs.update(transaction, run)
-        if run.case:
-            runs.add_source(transaction, run.id, run.case)
-    return run
+def rate_run(context: Context, run_id: str, given: Mapping[str, Any], *, correct: bool) -> Run:
+    """Give a run its reward, and store its task and plan as a case."""
+    give_feedback(context, get_run(context, run_id).id, given, correct=correct)
+    return get_run(context, run_id)

@@ -1,16 +1,41 @@
 """The vectors of tasks and plans, as they are stored and as they are used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from casenote.cases.fields import Plan, steps_of
 from casenote.context import Context
+from casenote.embedding.loading import DEFAULT_EMBEDDER
 from casenote.store.cases import StoredCase
 from casenote.store.index import Floats
 from casenote.store.index.vectors import unit_rows
 
 _EMBEDDED_CHARS = 2_000
+_UNRELATED = (
+    "Prune apple trees before spring",
+    "Why does my compiler report undefined symbols?",
+    "She booked two tickets to Lisbon",
+    "Quarterly revenue fell by nine percent",
+    "Simmer lentils with garlic",
+    "Who won yesterday's hockey final?",
+)
+_USUAL_UNRELATED_COSINE = 0.1
+_floors = {DEFAULT_EMBEDDER: 0.0}
+
+Scale = Callable[[Floats], Floats]
+
+
+def scale_of(context: Context) -> Scale:
+    """From this embedder's cosines to closeness, which is about 0 for unrelated texts. Some put those at 0.7."""
+    embedder = context.embedding.embedder
+    if embedder.name not in _floors:
+        vectors = np.array([encoding.vector for encoding in context.encode(_UNRELATED)])
+        _floors[embedder.name] = min(0.95, float(np.median((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)])))
+    floor = _floors[embedder.name]
+    if floor <= _USUAL_UNRELATED_COSINE:
+        return np.asarray
+    return lambda cosines: (cosines - floor) / (1 - floor)
 
 
 def task_text(task: str) -> str:

@@ -31,6 +31,8 @@ _MODULES = {
     "feedback": "cases",
     "train": "cases",
     "impact": "cases",
+    "blame": "cases",
+    "lessons": "cases",
     "ask": "ask",
     "run": "run",
     "bench": "bench",

@@ -1,10 +1,11 @@
-"""Commands that recall cases and learn from outcomes."""
+"""Commands that recall cases, and learn from outcomes."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from casenote.cases.blame import DEFAULT_RERUNS
 from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.cli.common import json_option, open_memory, store_options, text_or_input
 from casenote.cli.notes import search_options
@@ -16,7 +17,9 @@ from casenote.records.training import Checkpoint, TrainReport
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory
+
 _MAX_UNCLEAR = 20
+_MAX_PLANS = 30
 
 
 @click.command()
@@ -42,15 +45,22 @@ def recall(task: str, k: int | None, explore: float, budget: int, as_json: bool,
 @click.option("--reward", type=float, help="From 0 (failed) to 1 (worked). The same as REWARD.")
 @click.option("--plan", multiple=True, help="A step of the plan that was followed; repeat for more. Makes a case.")
 @click.option("--lesson", help="What to do, or not to do, next time.")
+@click.option("--replace", is_flag=True, help="Correct an earlier feedback, and every count that came from it.")
 @json_option
 @store_options
 def feedback(
-    recall_id: str, given: float | None, reward: float | None, plan: tuple[str, ...], lesson: str | None, as_json: bool
+    recall_id: str,
+    given: float | None,
+    reward: float | None,
+    plan: tuple[str, ...],
+    lesson: str | None,
+    replace: bool,
+    as_json: bool,
 ) -> None:
-    """Record how a recall's task went."""
+    """Record how a recall's or a run's task went."""
     if (reward := given if reward is None else reward) is None:
         raise InputError("give a reward from 0 (failed) to 1 (worked), as in: --reward 1")
-    case = open_memory().feedback(recall_id, reward, plan or None, lesson)
+    case = open_memory().feedback(recall_id, reward, plan or None, lesson, replace=replace)
     stored = f" Case {case.id} has reward {case.reward:.2g} over {_count(case.outcomes, 'outcome')}." if case else ""
     report({"recall_id": recall_id, "reward": reward, "case": case}, as_json, f"Recorded.{stored}")
 
@@ -85,17 +95,68 @@ def train(every: int | None, listing: bool, rollback: str | None, as_json: bool)
 
 @click.command()
 @click.option("--unblock", metavar="ID", help="Serve a blocked memory again.")
+@click.option("--block", metavar="ID", help="Reverse an unblocking.")
 @json_option
 @store_options
-def impact(unblock: str | None, as_json: bool) -> None:
-    """Show which memories helped or harmed."""
+def impact(unblock: str | None, block: str | None, as_json: bool) -> None:
+    """Show each plan's record, and which memories helped or harmed."""
+    if unblock is not None and block is not None:
+        raise InputError("give only one of --unblock and --block")
     memory = open_memory()
     if unblock is not None:
         memory.unblock(unblock)
         report({"unblocked": unblock}, as_json, f"{unblock} is served again.")
+    elif block is not None:
+        memory.block(block)
+        report({"blocked": block}, as_json, f"{block} is blocked again.")
     else:
         result = memory.impact()
         report(result, as_json, impact_lines(memory, result))
+
+
+@click.command()
+@click.argument("recall_id")
+@click.argument("command", nargs=-1, required=True)
+@click.option("--budget", default=DEFAULT_RERUNS, show_default=True, help="How many times to run it.")
+@json_option
+@store_options
+def blame(recall_id: str, command: tuple[str, ...], budget: int, as_json: bool) -> None:
+    """Find which memory caused a result, by running COMMAND with memories left out.
+
+    Put -- before COMMAND. It gets a prompt on standard input, and prints the reward as its last line.
+    """
+    import subprocess
+
+    def rerun(prompt: str) -> float:
+        try:
+            done = subprocess.run(command, input=prompt, stdout=subprocess.PIPE, encoding="utf-8", check=True)
+            return float(done.stdout.strip().rpartition("\n")[2])
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            raise InputError(f"{command[0]} must end by printing a reward from 0 to 1 ({error})") from None
+
+    memory = open_memory()
+    found = memory.blame(recall_id, rerun, budget=budget)
+    report(found, as_json, _effect_table(memory, found.memories) or ["That recall showed no memory."])
+
+
+@click.command()
+@click.option("--delete", metavar="ID", help="Erase this lesson instead.")
+@json_option
+@store_options
+def lessons(delete: str | None, as_json: bool) -> None:
+    """List the lessons that a model drew from failures beside successes."""
+    memory = open_memory()
+    if delete is not None:
+        memory.delete_lesson(delete)
+        report({"deleted": delete}, as_json, f"Deleted {delete}.")
+        return
+    found = memory.lessons()
+    rows = [
+        (one.id, f"{one.wins} of {one.tries}" + ", retired" * one.retired, f"{one.failure} {one.success}", one.text)
+        for one in found
+    ]
+    none = ["No lessons. With a model named, casenote enrich writes them."]
+    report(found, as_json, table([("Id", "Worked", "Failure, success", "Lesson"), *rows]) if rows else none)
 
 
 def training_lines(result: TrainReport) -> Iterator[str]:
@@ -113,22 +174,52 @@ def training_lines(result: TrainReport) -> Iterator[str]:
 
 
 def impact_lines(memory: "AnyMemory", result: Impact) -> Iterator[str]:
+    if result.plans:
+        yield "Each plan's record, as observed. It does not show that memory was the cause."
+        rows = [
+            (p.case, f"{p.wins} of {p.tries}", f"{p.low:.2f} to {p.high:.2f}", _plan_gist(p.task, p.plan))
+            for p in result.plans[:_MAX_PLANS]
+        ]
+        yield from table([("Id", "Worked", "Reward", "Plan"), *rows])
+        yield from _more(len(result.plans) - _MAX_PLANS, "plans")
+        yield ""
     overall = result.overall
     if not overall.n and not result.memories:
-        yield "Unclear: no outcome is from an exploring recall. Recall with --explore 0.3, and give feedback."
+        yield (
+            "Unclear: no outcome is from an exploring recall. Recall with --explore 0.3, and give feedback; "
+            f"a verdict takes about {overall.needs} outcomes."
+        )
         return
     outcomes = _count(overall.n, "outcome")
     yield f"Overall: {overall.verdict}. Lift {overall.lift:+.2f}, 95% interval {_interval(overall)}, from {outcomes}."
+    yield from [f"A verdict takes about {overall.needs} more."] * bool(overall.needs)
     shown = result.memories[: _MAX_UNCLEAR + sum(effect.verdict != "unclear" for effect in result.memories)]
-    rows = [
-        (e.id, e.verdict + ", blocked" * e.blocked, f"{e.lift:+.2f}", _interval(e), e.n, _gist(memory, e.id))
-        for e in shown
-    ]
-    yield from table([("Id", "Verdict", "Lift", "Interval", "Outcomes", "Memory"), *rows]) if rows else ()
-    if more := len(result.memories) - len(shown):
-        yield f"{more:,} more are unclear; --json lists all."
+    yield from _effect_table(memory, shown)
+    yield from _more(len(result.memories) - len(shown), "are unclear")
     if any(effect.blocked for effect in shown):
         yield "To serve a blocked memory again: casenote impact --unblock ID"
+    if result.unblocked:
+        yield "Served again despite this evidence; casenote impact --block ID reverses that:"
+        yield from _effect_table(memory, result.unblocked)
+
+
+def _effect_table(memory: "AnyMemory", effects: Sequence[Effect]) -> list[str]:
+    rows = [
+        (
+            e.id,
+            e.verdict + ", blocked" * e.blocked,
+            f"{e.lift:+.2f}",
+            _interval(e),
+            f"{e.n}, needs about {e.needs} more" if e.needs else e.n,
+            "a lesson" if e.kind == "lesson" else _gist(memory, e.id),
+        )
+        for e in effects
+    ]
+    return table([("Id", "Verdict", "Lift", "Interval", "Outcomes", "Memory"), *rows]) if rows else []
+
+
+def _more(count: int, what: str) -> list[str]:
+    return [f"{count:,} more {what}; --json lists all."] * (count > 0)
 
 
 def _checkpoint_lines(checkpoints: Sequence[Checkpoint]) -> list[str]:
@@ -148,11 +239,11 @@ def _checkpoint_lines(checkpoints: Sequence[Checkpoint]) -> list[str]:
 
 def _gist(memory: "AnyMemory", memory_id: str) -> str:
     item = memory.get(memory_id)
-    return (
-        f"{shorten(item.task, 30)}: {shorten('; '.join(item.plan), 40)}"
-        if isinstance(item, Case)
-        else shorten(item.text, 72)
-    )
+    return _plan_gist(item.task, item.plan) if isinstance(item, Case) else shorten(item.text, 72)
+
+
+def _plan_gist(task: str, plan: Sequence[str]) -> str:
+    return f"{shorten(task, 30)}: {shorten('; '.join(plan), 40)}"
 
 
 def _interval(effect: Effect) -> str:

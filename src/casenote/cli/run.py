@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from casenote.agent.tasks import read_tasks
+from casenote.cases.blame import MAX_RERUNS
 from casenote.cli.agent import FILE, agent_options, open_agent
 from casenote.cli.common import settings
 from casenote.cli.output import progress_bar, report, table
@@ -33,6 +34,12 @@ if TYPE_CHECKING:
 @click.option("-k", "--k", type=int, help="How many cases to recall.  [env: MEMORY_TOP_K; default: 4]")
 @click.option("--explore", default=0.0, help="The chance that each memory is withheld, to measure its impact.")
 @click.option("--train-every", type=click.IntRange(0), default=50, help="Judged tasks between trainings; 0 for none.")
+@click.option(
+    "--blame",
+    metavar="RERUNS",
+    type=click.IntRange(2, MAX_RERUNS),
+    help="Run each task that went wrong this many more times, to find which memory caused that. 40 is good.",
+)
 @agent_options
 def run(tasks: Path, output: Path | None, limit: int | None, as_json: bool, **options: Any) -> None:
     """Answer and judge each task of a file, learning from one to the next."""
@@ -42,6 +49,8 @@ def run(tasks: Path, output: Path | None, limit: int | None, as_json: bool, **op
 
     if options["compare"] and options["explore"]:
         raise InputError("--explore would blur what --compare measures; give only one of them")
+    if options["blame"] and options["frozen"]:
+        raise InputError("--blame needs the recalls that --frozen does not log; give only one of them")
     chosen_tasks = read_tasks(tasks)[:limit]
     output = output or Path(f"{tasks.stem}.results.jsonl")
     own = {field.name: options.pop(field.name) for field in fields(Options)}
@@ -57,9 +66,8 @@ def run(tasks: Path, output: Path | None, limit: int | None, as_json: bool, **op
         plot = output.with_name(f"{output.name.removesuffix('.jsonl')}.svg")
         plot.write_text(comparison.curve(rows), encoding="utf-8")
     summary = {"results": str(output), "plot": plot and str(plot), "scores": scores, "differences": differences}
-    report(
-        summary, as_json, [*_summary_lines(scores, differences), f"Results: {output}", *[f"Plot: {plot}"] * bool(plot)]
-    )
+    lines = [*_summary_lines(scores, differences), *_blame_lines(rows), f"Results: {output}"]
+    report(summary, as_json, lines + [f"Plot: {plot}"] * bool(plot))
     if failed := [row for row in rows if not is_settled(row)]:
         raise ModelError(f"the same command retries what was left unjudged. The last failure: {failure(failed[-1])}")
 
@@ -71,6 +79,14 @@ def _judge(method: str | None, model: str | None) -> str | Model:
         return method or "exact"
     name = settings().judge_model if model is None else model
     return require_model(resolve_model(name, settings())) if name else "llm"
+
+
+def _blame_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for row in rows:
+        if blame := row.get("blame"):
+            causes = [f"{one['kind']} {one['id']}" for one in blame.get("memories", ()) if one["verdict"] == "harms"]
+            found = f"was caused by {', '.join(causes)}" if causes else "was not traced to a memory"
+            yield f"The failure of task {row['task_id']} {found}" + f": {blame.get('error')}" * ("error" in blame)
 
 
 def _summary_lines(scores: Sequence["Score"], differences: Sequence["Difference"]) -> Iterator[str]:

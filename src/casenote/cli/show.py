@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
 from casenote.cli.common import json_option, open_memory, store_options
-from casenote.cli.output import report
+from casenote.cli.output import report, shorten, table
 from casenote.cli.trace import run_lines
 from casenote.errors import NotFoundError
-from casenote.records.cases import Case
+from casenote.records.cases import Case, LoggedRecall
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
 
@@ -19,18 +20,28 @@ from casenote.records.plain import to_plain
 @json_option
 @store_options
 def show(id: str, as_json: bool) -> None:
-    """Print a note, a case or a run's trace in full."""
+    """Print a note, a case, a run's trace or a past recall in full."""
     memory = open_memory()
     try:
         item = memory.get(id)
-    except NotFoundError as missing:
-        try:
+    except NotFoundError:
+        with suppress(NotFoundError):
             run = memory.run(id)
-        except NotFoundError:
-            raise missing from None
-        report(run, as_json, run_lines(run))
-    else:
-        report(item, as_json, _case_lines(item) if isinstance(item, Case) else _note_lines(item))
+            return report(run, as_json, run_lines(run))
+        with suppress(NotFoundError):
+            recall = memory.get_recall(id)
+            return report(recall, as_json, _recall_lines(recall))
+        raise
+    return report(item, as_json, _case_lines(item) if isinstance(item, Case) else _note_lines(item))
+
+
+def _recall_lines(recall: LoggedRecall) -> Iterator[str]:
+    yield from (recall.task or "(Its task was erased.)").splitlines()
+    yield f"{recall.time:%Y-%m-%d %H:%M}, " + ("no feedback" if recall.reward is None else f"reward {recall.reward:g}")
+    yield from ("", *(recall.prompt or "It showed nothing.").splitlines(), "")
+    rows = [(p.advice or "", f"{p.wins} of {p.tries}", p.chance, shorten("; ".join(p.plan), 72)) for p in recall.plans]
+    yield from table([("Advice", "Worked", "Chance", "Plan"), *rows]) if rows else ()
+    yield from (f"{one.id} has been edited since." for one in recall.chosen if one.changed)
 
 
 def _case_lines(case: Case) -> Iterator[str]:

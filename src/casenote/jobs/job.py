@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # By name, so that a kind's module, and pydantic with it, loads only once a model is used.
 KINDS = {
     queue.ENRICH: "casenote.notes.enrichment.job:Enrichment",
+    "lesson": "casenote.cases.lesson_job:LessonJob",
 }
 
 

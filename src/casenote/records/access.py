@@ -30,3 +30,4 @@ class Stats:
     notes: int
     cases: int
     runs: int
+    recalls: int = 0

@@ -1,4 +1,4 @@
-"""One step in the history of a note or a case."""
+"""One step in the history of a note or a case, and what its last step, deletion, would take."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,3 +18,18 @@ class Revision:
     reason: str | None = None
     cause: str | None = None
     undone: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Consequences:
+    """The ids of what a deletion would take beside the item itself. A blanked run keeps its task and loses its trace.
+
+    `restored` are retired notes that would be served again.
+    """
+
+    notes: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    lessons: tuple[str, ...] = ()
+    runs_deleted: tuple[str, ...] = ()
+    runs_blanked: tuple[str, ...] = ()
+    restored: tuple[str, ...] = ()

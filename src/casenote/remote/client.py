@@ -10,8 +10,10 @@ from dataclasses import fields, replace
 from enum import Enum
 from typing import Any, Concatenate, ParamSpec, Self, TextIO, TypeVar
 
+from casenote.cases.blame import DEFAULT_RERUNS, blame
 from casenote.limits import MAX_LISTED, check_count, check_name
 from casenote.memory import Memory, PathLike
+from casenote.records.impact import Blame
 from casenote.records.imports import ImportReport
 from casenote.records.upkeep import EnrichReport
 from casenote.remote import wire
@@ -118,6 +120,12 @@ class Client:
     feedback = _remote(Memory.feedback, Does.CHANGE)
     impact = _remote(Memory.impact, Does.READ)
     unblock = _remote(Memory.unblock, Does.CHANGE)
+    consequences = _remote(Memory.consequences, Does.READ)
+    recalls = _remote(Memory.recalls, Does.READ)
+    get_recall = _remote(Memory.get_recall, Does.READ)
+    block = _remote(Memory.block, Does.CHANGE)
+    lessons = _remote(Memory.lessons, Does.READ)
+    delete_lesson = _remote(Memory.delete_lesson, Does.CHANGE)
     train = _remote(Memory.train, Does.CHANGE)
     checkpoints = _remote(Memory.checkpoints, Does.READ)
     rollback = _remote(Memory.rollback, Does.CHANGE)
@@ -137,6 +145,10 @@ class Client:
     scopes = _remote(Memory.scopes, Does.READ)
     stats = _remote(Memory.stats, Does.READ)
     delete_scope = _remote(Memory.delete_scope, Does.SET)
+
+    def blame(self, recall_id: str, rerun: Callable[[str], float], *, budget: int = DEFAULT_RERUNS) -> Blame:
+        """As `Memory.blame`. The reruns happen here."""
+        return blame(self.get_recall(recall_id), rerun, budget)
 
     def import_file(
         self,

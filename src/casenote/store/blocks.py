@@ -10,9 +10,11 @@ def blocked_among(transaction: Transaction, ids: list[str]) -> set[str]:
 
 
 def in_force(transaction: Transaction, *kinds: str) -> list[Effect]:
-    sql = "SELECT id, kind, lift, low, high, n FROM blocks WHERE scope = ? AND kind IN ? AND lifted = 0"
-    rows = transaction.rows(sql, transaction.scope, list(kinds))
-    return [Effect(id, kind, lift, low, high, n, "harms", blocked=True) for id, kind, lift, low, high, n in rows]
+    return _select(transaction, "kind IN ? AND lifted = 0", list(kinds), blocked=True)
+
+
+def reversed_blocks(transaction: Transaction) -> list[Effect]:
+    return _select(transaction, "lifted > 0 ORDER BY lifted DESC", blocked=False)
 
 
 def lifted(transaction: Transaction) -> dict[str, int]:
@@ -31,5 +33,16 @@ def lift(transaction: Transaction, memory_id: str, time: int) -> bool:
     return transaction.run(sql, time, transaction.scope, memory_id) > 0
 
 
+def restore(transaction: Transaction, memory_id: str) -> bool:
+    sql = "UPDATE blocks SET lifted = 0 WHERE scope = ? AND id = ? AND lifted > 0"
+    return transaction.run(sql, transaction.scope, memory_id) > 0
+
+
 def forget(transaction: Transaction, memory_id: str) -> None:
     transaction.run("DELETE FROM blocks WHERE scope = ? AND id = ?", transaction.scope, memory_id)
+
+
+def _select(transaction: Transaction, condition: str, *arguments: object, blocked: bool) -> list[Effect]:
+    sql = f"SELECT id, kind, lift, low, high, n FROM blocks WHERE scope = ? AND {condition}"
+    rows = transaction.rows(sql, transaction.scope, *arguments)
+    return [Effect(id, kind, lift, low, high, n, "harms", blocked) for id, kind, lift, low, high, n in rows]

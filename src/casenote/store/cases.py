@@ -1,11 +1,12 @@
 """Rows of the cases table, and of their outcomes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from casenote.errors import NotFoundError
+from casenote.records.cases import SUCCESS
 from casenote.store.database import Transaction
 from casenote.store.values import to_json
 
@@ -111,6 +112,14 @@ def page(transaction: Transaction, limit: int, offset: int = 0) -> list[StoredCa
     return _select(transaction, "AND merged_into IS NULL ORDER BY seq DESC LIMIT ? OFFSET ?", limit, offset)
 
 
+def latest_first(transaction: Transaction, size: int) -> Iterator[list[StoredCase]]:
+    """All that `page` can give, in batches."""
+    seq = 2**62
+    while batch := _select(transaction, "AND merged_into IS NULL AND seq < ? ORDER BY seq DESC LIMIT ?", seq, size):
+        yield batch
+        seq = batch[-1].seq
+
+
 def count(transaction: Transaction) -> int:
     sql = "SELECT count(*) FROM cases WHERE scope = ? AND merged_into IS NULL"
     return int(transaction.value(sql, transaction.scope))
@@ -128,6 +137,35 @@ def cases_of_outcomes(transaction: Transaction, outcome_ids: list[str]) -> Mappi
 def outcomes(transaction: Transaction) -> list[Outcome]:
     sql = f"SELECT {', '.join(Outcome._fields)} FROM outcomes WHERE scope = ? ORDER BY time, id"
     return [Outcome(*row) for row in transaction.rows(sql, transaction.scope)]
+
+
+def find_outcome(transaction: Transaction, outcome_id: str) -> Outcome | None:
+    sql = f"SELECT {', '.join(Outcome._fields)} FROM outcomes WHERE scope = ? AND id = ?"
+    return next((Outcome(*row) for row in transaction.rows(sql, transaction.scope, outcome_id)), None)
+
+
+def delete_outcome(transaction: Transaction, outcome: Outcome) -> None:
+    transaction.run("DELETE FROM outcomes WHERE scope = ? AND id = ?", transaction.scope, outcome.id)
+    if outcome.wording:
+        transaction.erase(outcome.wording)
+
+
+def outcome_totals(transaction: Transaction, case_ids: list[str]) -> dict[str, tuple[int, float, int]]:
+    """By case: its outcomes, their summed reward, and its successes."""
+    sql = (
+        f"SELECT case_id, count(*), sum(reward), count(CASE WHEN reward >= {SUCCESS} THEN 1 END) "
+        "FROM outcomes WHERE scope = ? AND case_id IN ? GROUP BY case_id"
+    )
+    return {row[0]: tuple(row[1:]) for row in transaction.rows(sql, transaction.scope, case_ids)} if case_ids else {}
+
+
+def latest_outcomes(transaction: Transaction, case_ids: list[str], limit: int) -> dict[str, list[tuple[int, float]]]:
+    """The times and rewards of the last `limit` among all these cases' outcomes. By case, oldest first."""
+    sql = "SELECT case_id, time, reward FROM outcomes WHERE scope = ? AND case_id IN ? ORDER BY time DESC LIMIT ?"
+    found: dict[str, list[tuple[int, float]]] = {}
+    for case_id, time, reward in transaction.rows(sql, transaction.scope, case_ids, limit)[::-1] if case_ids else ():
+        found.setdefault(case_id, []).append((time, reward))
+    return found
 
 
 def forget_wordings(transaction: Transaction, case_id: str) -> None:

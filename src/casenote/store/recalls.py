@@ -1,22 +1,28 @@
 """The log of recalls, and imported training rows."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from casenote.errors import NotFoundError
-from casenote.records.cases import Exposure, LoggedRecall
+from casenote.records.cases import Line
+from casenote.store import tables
 from casenote.store.database import Transaction
-from casenote.store.values import from_micros, to_json
+from casenote.store.values import to_json
 
 MAX_WAITING = 5_000
 MAX_JUDGED = 50_000
 
-_COLUMNS = ("id", "time", "judged", "reward", "explore", "task_key", "task", "embedder", "vector")
+_COLUMNS = ("id", "time", "judged", "reward", "explore", "task_key", "task", "embedder", "vector", "advised")
 
 
 class Served(NamedTuple):
-    """`notes` and `cases` map each chosen id to whether it was shown. `versions` marks each shown note's text."""
+    """`notes` and `cases` map each chosen id to whether it was shown. `versions` marks each shown note's text.
+
+    `lines` are the prompt's, each with a snapshot's version in place of its text. `plans` have their evidence less
+    the plan's words. `expected` is the reward that was expected of the task.
+    """
 
     notes: dict[str, bool]
     cases: dict[str, bool]
@@ -25,6 +31,22 @@ class Served(NamedTuple):
     holdout_chance: float
     held_out: bool
     checkpoint: str | None
+    lines: Sequence[Sequence[Any]] = ()
+    plans: Sequence[Sequence[Any]] = ()
+    expected: float = 0.5
+
+    def in_section(self, section: str) -> list[str]:
+        """The ids of the memories that the prompt had there."""
+        return list(dict.fromkeys(memory for memory, _, _, own, _ in self.lines if own == section))
+
+
+class Judged(NamedTuple):
+    """`vector` is the task's, and empty unless the recall advised no plan. `repeated` is as in the table."""
+
+    reward: float
+    vector: bytes
+    repeated: int | None
+    case_id: str | None
 
 
 class Example(NamedTuple):
@@ -46,22 +68,8 @@ class StoredRecall:
     task: str
     embedder: str
     vector: bytes
+    advised: int | None
     served: Served
-
-    def record(self) -> LoggedRecall:
-        served = self.served
-        kinds = (("note", served.notes), ("case", served.cases))
-        return LoggedRecall(
-            id=self.id,
-            time=from_micros(self.time),
-            task=self.task or None,
-            explore=self.explore,
-            held_out=served.held_out,
-            chosen=tuple(Exposure(id, kind, shown) for kind, chosen in kinds for id, shown in chosen.items()),
-            considered=tuple(served.considered),
-            checkpoint=served.checkpoint,
-            reward=self.reward,
-        )
 
 
 def insert(transaction: Transaction, recall: StoredRecall) -> None:
@@ -69,18 +77,43 @@ def insert(transaction: Transaction, recall: StoredRecall) -> None:
     transaction.insert("recalls", {**row, "served": to_json(recall.served._asdict())})
 
 
+def find(transaction: Transaction, recall_id: str) -> StoredRecall | None:
+    return next(iter(_select(transaction, "id = ?", recall_id)), None)
+
+
 def get(transaction: Transaction, recall_id: str) -> StoredRecall:
-    if found := _select(transaction, "id = ?", recall_id):
-        return found[0]
+    if found := find(transaction, recall_id):
+        return found
     raise NotFoundError(
         f"no recall has the id {recall_id!r} in scope {transaction.scope!r}; "
         f"only the last {MAX_WAITING:,} are kept waiting for feedback"
     )
 
 
-def judge(transaction: Transaction, recall_id: str, reward: float, time: int) -> None:
-    sql = "UPDATE recalls SET reward = ?, judged = ? WHERE scope = ? AND id = ?"
-    transaction.run(sql, reward, time, transaction.scope, recall_id)
+def page(transaction: Transaction, limit: int, offset: int) -> list[StoredRecall]:
+    """The latest first."""
+    return _select(transaction, "time > 0 ORDER BY time DESC, id LIMIT ? OFFSET ?", limit, offset)
+
+
+def count(transaction: Transaction) -> int:
+    return int(transaction.value("SELECT count(*) FROM recalls WHERE scope = ?", transaction.scope))
+
+
+def judge(transaction: Transaction, recall_id: str, reward: float, time: int, repeated: int | None) -> None:
+    sql = "UPDATE recalls SET reward = ?, judged = ?, repeated = ? WHERE scope = ? AND id = ?"
+    transaction.run(sql, reward, time, repeated, transaction.scope, recall_id)
+
+
+def latest_judged(transaction: Transaction, limit: int, embedder: str) -> list[Judged]:
+    rows = transaction.rows(
+        "SELECT recalls.reward, CASE WHEN advised = 0 AND embedder = ? THEN vector END, repeated, case_id FROM recalls "
+        "LEFT JOIN outcomes ON outcomes.scope = recalls.scope AND outcomes.id = recalls.id "
+        "WHERE recalls.scope = ? AND judged > 0 ORDER BY judged DESC LIMIT ?",
+        embedder,
+        transaction.scope,
+        limit,
+    )
+    return [Judged(reward, vector or b"", repeated, case_id) for reward, vector, repeated, case_id in rows]
 
 
 def judged(transaction: Transaction, limit: int, *, explored: bool = False) -> list[StoredRecall]:
@@ -105,6 +138,34 @@ def prune(transaction: Transaction) -> None:
         last = transaction.value(f"SELECT {order} {source} ORDER BY {order} DESC LIMIT 1 OFFSET ?", scope, most)
         if last is not None:
             transaction.run(f"DELETE {source} AND {order} <= ?", scope, last)
+    oldest = "SELECT min(time) FROM recalls WHERE scope = ?"
+    transaction.run(f"DELETE FROM snapshots WHERE scope = ? AND used < ({oldest})", scope, scope)
+
+
+def keep_shown(transaction: Transaction, lines: Sequence[tuple[Line, int]], time: int) -> None:
+    """Each line comes with its version."""
+    transaction.run_many(
+        "INSERT INTO snapshots (scope, source, version, note, text, used) VALUES (?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (scope, source, version) DO UPDATE SET used = excluded.used",
+        (
+            (transaction.scope, line.source, version, line.source if line.kind == "note" else None, line.text, time)
+            for line, version in lines
+        ),
+    )
+
+
+def shown(transaction: Transaction, served: Served) -> tuple[Line, ...]:
+    sources, versions = [line[1] for line in served.lines], [line[-1] for line in served.lines]
+    sql = "SELECT source, version, text FROM snapshots WHERE scope = ? AND source IN ? AND version IN ?"
+    texts = {(row[0], row[1]): row[2] for row in transaction.rows(sql, transaction.scope, sources, versions)}
+    return tuple(
+        Line(memory, source, kind, section, texts.get((source, version)))
+        for memory, source, kind, section, version in served.lines
+    )
+
+
+def forget_shown(transaction: Transaction, sources: list[str]) -> None:
+    tables.erase(transaction, "snapshots", "source IN ?", sources)
 
 
 def add_example(transaction: Transaction, row: dict[str, Any]) -> None:

@@ -25,6 +25,23 @@ def add_source(transaction: Transaction, run_id: str, memory_id: str) -> None:
     transaction.insert("run_sources", {"memory_id": memory_id, "run_id": run_id}, if_new=True)
 
 
+def drop_source(transaction: Transaction, run_id: str, memory_id: str) -> None:
+    sql = "DELETE FROM run_sources WHERE scope = ? AND memory_id = ? AND run_id = ?"
+    transaction.run(sql, transaction.scope, memory_id, run_id)
+
+
+def quoting(transaction: Transaction, memory_ids: list[str]) -> list[str]:
+    """The runs that would lose their text with these memories."""
+    sql = "SELECT DISTINCT run_id FROM run_sources WHERE scope = ? AND memory_id IN ? ORDER BY run_id"
+    found = (find(transaction, run_id) for run_id in transaction.column(sql, transaction.scope, memory_ids))
+    return [run.id for run in found if run and not run.erased]
+
+
+def of_tasks(transaction: Transaction, task_keys: list[int]) -> list[str]:
+    sql = "SELECT id FROM runs WHERE scope = ? AND task_key IN ? ORDER BY id"
+    return transaction.column(sql, transaction.scope, task_keys)
+
+
 def update(transaction: Transaction, run: Run) -> None:
     sql = "UPDATE runs SET trace = ?, reward = ? WHERE scope = ? AND id = ?"
     transaction.run(sql, _trace(run), run.reward, transaction.scope, run.id)
@@ -75,7 +92,9 @@ def _trace(run: Run) -> str:
 
 
 def _select(transaction: Transaction, clause: str, *arguments: object) -> list[Run]:
-    sql = f"SELECT id, created, task, reward, trace FROM runs WHERE scope = ? {clause}"
+    # Its recall may have had feedback before the run was stored.
+    reward = "coalesce(reward, (SELECT reward FROM recalls WHERE recalls.scope = runs.scope AND recalls.id = runs.id))"
+    sql = f"SELECT id, created, task, {reward}, trace FROM runs WHERE scope = ? {clause}"
     rows = transaction.rows(sql, transaction.scope, *arguments)
     case_ids = cases.cases_of_outcomes(transaction, [row[0] for row in rows])
     found = []

@@ -37,6 +37,8 @@ _DECLARED = {
     "passage_packs": Table(copied=False),
     "enrichments": Table(defaults={"kind": "enrich"}),
     "cases": Table(copied=False),
+    "recalls": Table(defaults={"advised": None, "repeated": None}),
+    "snapshots": Table(note_id="note"),
     "items": Table(note_id="note"),
     "requests": Table(copied=False),
     # A store with no token is served without one, so deleting a scope's data must not revoke them.

@@ -13,7 +13,7 @@ from casenote.notes import history
 from casenote.notes.removal import delete_note
 from casenote.records.cases import Case
 from casenote.records.notes import Note
-from casenote.records.revisions import Revision
+from casenote.records.revisions import Consequences, Revision
 from casenote.store import cases, notes
 from casenote.store.passages import Corpus
 
@@ -22,8 +22,14 @@ def get(context: Context, id: str) -> Note | Case:
     return cases_api.get(context, id) if _is_case(context, id) else notes_api.get(context, id)
 
 
-def update(context: Context, id: str, fields: Mapping[str, Any]) -> Note | Case:
-    return (cases_api.update if _is_case(context, id) else notes_api.update)(context, id, fields)
+def update(context: Context, id: str, fields: Mapping[str, Any], revision: str | None) -> Note | Case:
+    if _is_case(context, id):
+        return cases_api.update(context, id, fields, revision)
+    return notes_api.update(context, id, fields if revision is None else {**fields, "revision": revision})
+
+
+def consequences(context: Context, id: str) -> Consequences:
+    return cases_api.consequences(context, check_name(id, "id"))
 
 
 def delete(context: Context, id: str) -> None:

@@ -11,7 +11,7 @@ from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError, StoreError
 from casenote.limits import check_prefix
 from casenote.records.access import Stats
-from casenote.store import cases, embedder_stamp, notes, runs, scopes, upgrades
+from casenote.store import cases, embedder_stamp, notes, recalls, runs, scopes, upgrades
 from casenote.store.database import WHOLE_STORE
 from casenote.store.filters import Filters
 from casenote.upkeep.reindexing import reindex_notes
@@ -25,7 +25,7 @@ def scope_names(context: Context, prefix: str = "") -> list[str]:
 def stats(context: Context) -> Stats:
     with context.read() as transaction:
         live = notes.count(transaction, Filters().selection(context.scope, retired=False))
-        return Stats(live, cases.count(transaction), runs.count(transaction))
+        return Stats(live, cases.count(transaction), runs.count(transaction), recalls.count(transaction))
 
 
 def delete_scope(context: Context) -> None:

@@ -120,12 +120,22 @@ class Stored(BaseModel):
     case: StoredCase | None = None
 
 
+class RecalledPlan(BaseModel):
+    case_id: str = Field(description="get has its whole plan")
+    plan: str
+    wins: int
+    tries: int = Field(description="On tasks like this one")
+    chance: float = Field(description="That it works here")
+    advice: Literal["imitate", "try", "avoid"] | None
+
+
 class Recalled(BaseModel):
     recall_id: str = Field(description="Give this to feedback when the task is over")
     prompt: str = Field(description="The memories as text; empty when none is relevant")
     notes: list[str] = Field(description="The ids of the notes in the prompt")
     imitate: list[str] = Field(description="The ids of its cases that worked")
     avoid: list[str] = Field(description="The ids of its cases that failed")
+    plans: list[RecalledPlan] = Field(description="The evidence on each plan, best first")
 
 
 class Recorded(BaseModel):
@@ -187,7 +197,15 @@ def stored(item: Note | Case, offset: int) -> Stored:
 
 def recalled(recall: Recall) -> Recalled:
     shown, imitate, avoid = ([item.id for item in items] for items in (recall.notes, recall.imitate, recall.avoid))
-    return Recalled(recall_id=recall.id, prompt=recall.prompt, notes=shown, imitate=imitate, avoid=avoid)
+    plans = [
+        RecalledPlan(
+            case_id=one.case,
+            plan=_cut("; ".join(one.plan), _REASON_CHARS),
+            **{name: getattr(one, name) for name in ("wins", "tries", "chance", "advice")},
+        )
+        for one in recall.plans
+    ]
+    return Recalled(recall_id=recall.id, prompt=recall.prompt, notes=shown, imitate=imitate, avoid=avoid, plans=plans)
 
 
 def _note(note: Note) -> StoredNote:

@@ -145,7 +145,8 @@ class Tools:
         reward: Annotated[float, Field(ge=0, le=1, description="1 if the task succeeded, 0 if it failed")],
         plan: Plan = None,
         lesson: Annotated[str | None, Field(description="What to do, or not to do, next time")] = None,
+        replace: Annotated[bool, Field(description="Correct your earlier feedback on this recall")] = False,
     ) -> results.Recorded:
         """Call once after a task, whether it went well or badly. With a plan or a lesson, later recalls show it."""
-        case = self._caller(call).writable().feedback(recall_id, reward, plan, lesson)
+        case = self._caller(call).writable().feedback(recall_id, reward, plan, lesson, replace=replace)
         return results.Recorded(case_id=case.id if case else None)

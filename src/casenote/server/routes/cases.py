@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import Field
 
+from casenote.cases.blame import DEFAULT_RERUNS, MAX_RERUNS
 from casenote.cases.recalling import DEFAULT_BUDGET
-from casenote.errors import NotFoundError
+from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_K, MAX_QUERY_CHARS
 from casenote.memory import Memory
-from casenote.records.cases import Case, Recall
-from casenote.records.impact import CurvePoint, Effect
+from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
+from casenote.records.impact import Blame, CurvePoint, Effect, PlanRecord
+from casenote.records.revisions import Consequences
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.server.routes.common import Body, Calling, Name, Names, Page, Paged, Reader, Share, Writer
 from casenote.server.routes.notes import SearchOptions
@@ -20,6 +22,7 @@ router = APIRouter(tags=["Cases"])
 
 Task = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARS, examples=["Refund a duplicate charge"])]
 Plan = str | Annotated[list[str], Field(fail_fast=True)]
+Words = Annotated[str | None, Query(description="Words that must all be in it, in any case")]
 
 
 class NewCase(Body):
@@ -39,6 +42,7 @@ class CaseChange(Body):
     lesson: str | None = None
     run: Name | None = None
     reason: str | None = None
+    revision: Name | None = Field(None, description="Refuse the change unless this is still the case's revision")
 
 
 class RecallRequest(SearchOptions):
@@ -53,6 +57,12 @@ class Feedback(Body):
     reward: Share
     plan: Plan | None = None
     lesson: str | None = None
+    replace: bool = Field(False, description="Correct an earlier feedback")
+
+
+class BlameRequest(Body):
+    budget: Annotated[int, Field(ge=2, le=MAX_RERUNS)] = DEFAULT_RERUNS
+    rewards: list[Share] | None = Field(None, description="How the task went with each of the prompts, in order")
 
 
 class Unblock(Body):
@@ -77,6 +87,14 @@ class PagedImpact:
     overall: Effect
     curve: tuple[CurvePoint, ...]
     memories: Page[Effect]
+    plans: Page[PlanRecord]
+    unblocked: tuple[Effect, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reruns:
+    prompts: list[str]
+    blame: Blame | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +109,24 @@ def add_case(case: NewCase, memory: Writer) -> Case:
 
 
 @router.get("/cases")
-def list_cases(memory: Reader, paging: Paged) -> Page[Case]:
+def list_cases(
+    memory: Reader,
+    paging: Paged,
+    q: Words = None,
+    worked: bool | None = None,
+    stale: bool | None = None,
+    blocked: bool | None = None,
+) -> Page[Case]:
     """The bank, the last added first."""
+    if q or {worked, stale, blocked} != {None}:
+        return paging.cut(memory.cases(query=q, worked=worked, stale=stale, blocked=blocked))
     return paging.page(memory.cases(limit=paging.limit, offset=paging.offset), memory.stats().cases)
+
+
+@router.get("/cases/{id:any_id}/consequences")
+def case_consequences(id: str, memory: Reader) -> Consequences:
+    """What deleting a case would take with it."""
+    return memory.consequences(_case(memory, id).id)
 
 
 @router.get("/cases/{id:any_id}")
@@ -128,17 +161,63 @@ def feedback(feedback: Feedback, memory: Writer) -> Recorded:
     return Recorded(memory.feedback(**dict(feedback)))
 
 
+@router.get("/recalls")
+def list_recalls(memory: Reader, paging: Paged) -> Page[LoggedRecall]:
+    """The log, the latest first."""
+    return paging.page(memory.recalls(limit=paging.limit, offset=paging.offset), memory.stats().recalls)
+
+
+@router.get("/recalls/{id}")
+def get_recall(id: str, memory: Reader) -> LoggedRecall:
+    """One recall as it was then: its prompt, its plans' evidence and its reward. A run has the id of its recall."""
+    return memory.get_recall(id)
+
+
+@router.post("/recalls/{id}/blame")
+def blame(id: str, request: BlameRequest, memory: Reader) -> Reruns:
+    """Find which memory caused a result. Run the task with each of the `prompts`, then ask again with the `rewards`."""
+    prompts: list[str] = []
+    rewards = iter(request.rewards or ())
+
+    def rerun(prompt: str) -> float:
+        prompts.append(prompt)
+        return next(rewards, 0.0)
+
+    found = memory.blame(id, rerun, budget=request.budget)
+    if request.rewards is not None and len(request.rewards) != len(prompts):
+        raise InputError(f"rewards must have one number for each of the {len(prompts)} prompts")
+    return Reruns(prompts, None if request.rewards is None else found)
+
+
+@router.get("/lessons")
+def list_lessons(memory: Reader, paging: Paged) -> Page[Lesson]:
+    """What a model drew from failures beside successes, the latest first."""
+    return paging.cut(memory.lessons())
+
+
+@router.delete("/lessons/{id}", status_code=204)
+def delete_lesson(id: str, memory: Writer) -> None:
+    """Erase a lesson with its earlier wordings."""
+    memory.delete_lesson(id)
+
+
 @router.get("/impact")
 def impact(memory: Reader, paging: Paged) -> PagedImpact:
-    """What memory adds to the reward, overall and one by one with the clear verdicts first, and the learning curve."""
+    """What memory adds to the reward, overall and one by one; each plan's observed record; the learning curve."""
     found = memory.impact()
-    return PagedImpact(found.overall, found.curve, paging.cut(found.memories))
+    return PagedImpact(found.overall, found.curve, paging.cut(found.memories), paging.cut(found.plans), found.unblocked)
 
 
 @router.post("/unblock", status_code=204)
 def unblock(memory_id: Unblock, memory: Writer) -> None:
     """Serve a blocked memory again."""
     memory.unblock(memory_id.id)
+
+
+@router.post("/block", status_code=204)
+def block(memory_id: Unblock, memory: Writer) -> None:
+    """Reverse an unblocking."""
+    memory.block(memory_id.id)
 
 
 @router.post("/train")

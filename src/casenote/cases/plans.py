@@ -1,0 +1,264 @@
+"""Pool the cases near a task into plans, and decide which are worth showing."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from casenote.cases.evidence import Chances, Tries, estimate_chances
+from casenote.cases.fields import steps_of, task_key, worked
+from casenote.cases.nearby import Nearby, read_nearby
+from casenote.cases.reading import record
+from casenote.cases.rewording import names_its_task, pool_plans
+from casenote.cases.vectors import Scale, features_of, scale_of, unpack
+from casenote.context import Context
+from casenote.records.cases import SUCCESS, Case, Lesson, PlanEvidence
+from casenote.settings import Settings
+from casenote.store.index import Floats
+
+_LISTED = 10
+_CONSIDERED = 12
+_LESSONS = 2
+_UNKNOWN_RECORD = 0.5  # what is assumed of an agent alone, until outcomes tell
+_SCOPE_RECORD_TRIES = 8  # what its record on all tasks is worth, beside that on similar ones
+_MARGIN = 0.05
+# An agent that is always shown a middling plan never finds a better one, so such a plan is withheld until the agent
+# has had a few tries alone.
+_CURIOSITY = 0.5
+_GOOD_ENOUGH = 0.75
+_SURE = 0.95
+_BEHIND_THE_BEST = 0.15
+_FAILING = 0.45
+_SEASONED = 5  # outcomes without advice
+_STALE_PENALTY = 0.1
+_LESSON_BONUS = 0.1
+
+Side = Literal["imitate", "try", "avoid"]
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """A plan to serve, and the case that stands for it. `teacher` is another of its cases, which has a lesson."""
+
+    side: Side
+    case: Case
+    evidence: PlanEvidence
+    teacher: Case | None
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """`plans` and `picks` come best first. `expected` is the reward to expect of following them.
+
+    Without `warn`, this scope's agent takes a failed plan for a hint, so it is better not named in the prompt.
+    If `seasoned`, the scope has outcomes enough to judge a plan against the agent alone.
+    """
+
+    plans: list[PlanEvidence] = field(default_factory=list)
+    picks: list[Pick] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
+    considered: list[str] = field(default_factory=list)
+    checkpoint: str | None = None
+    expected: float = _UNKNOWN_RECORD
+    warn: bool = True
+    seasoned: bool = False
+
+
+@dataclass(slots=True)
+class _Plan:
+    """`members` are positions among the nearby cases, nearest first; `similar` are those that count in its record."""
+
+    number: int
+    members: list[int]
+    similar: list[int]
+    chance: float
+    rank: float = 0.0
+
+
+def advise(
+    context: Context, task: str, vector: Floats, k: int, *, trained: bool, same_task: bool, exploring: bool
+) -> Advice:
+    """While `exploring`, every plan with a good record is chosen: the experiment will tell what it adds."""
+    nearby = read_nearby(context, task, vector, k, trained=trained, same_task=same_task)
+    if not nearby.cases:
+        return Advice()
+    return _Adviser(nearby, task, vector, scale_of(context), context.settings).advise(k, exploring)
+
+
+class _Adviser:
+    def __init__(self, nearby: Nearby, task: str, vector: Floats, scale: Scale, settings: Settings) -> None:
+        self._nearby, self._cases, self._settings = nearby, nearby.cases, settings
+        self._vector, self._scale = vector, scale
+        self._seasoned = len(nearby.alone) >= _SEASONED
+        dim, key = len(vector), task_key(task)
+        self._features = features_of(self._cases, dim)
+        tasks, plans = self._features[:, :dim], self._features[:, dim:-1]
+        self._cosines = np.where([case.task_key == key for case in self._cases], 1, tasks @ vector)
+        self._closeness = scale(self._cosines)
+        self._numbers = np.array(pool_plans([case.fields for case in self._cases], scale(plans @ plans.T)))
+        self._tried = tried = np.array([one.case for one in nearby.tries])
+        self._rewards = np.array([one.reward for one in nearby.tries], np.float32)
+        wordings = plans[np.unique(self._numbers, return_index=True)[1]]
+        closeness = np.vstack([scale(tasks @ tasks.T)[tried], self._closeness])[:, tried]
+        fits = scale(np.vstack([tasks[tried], vector]) @ wordings.T)
+        self._chances: Chances = estimate_chances(Tries(closeness, fits, self._numbers[tried], self._rewards))
+        self._is_similar = (self._closeness >= self._chances.similar) & (self._cosines >= settings.case_similarity)
+
+    def advise(self, k: int, exploring: bool) -> Advice:
+        plans = self._ranked()
+        own, picks = _UNKNOWN_RECORD, list[Pick]()
+        if plans:
+            own, bar = self._bar(plans[0])
+            picks = self._picks(plans, None if exploring or not self._nearby.alone else bar)
+        picks = self._within(picks, k)
+        served = {self._numbers[self._position(pick.case.id)]: pick for pick in picks}
+        listed = [
+            served[plan.number].evidence if plan.number in served else self._evidence(plan, self._example(plan), None)
+            for plan in plans[: max(k, _LISTED)] + [plan for plan in plans[max(k, _LISTED) :] if plan.number in served]
+            if plan.similar or plan.number in served
+        ]
+        lessons = self._nearby.lessons
+        near = self._scale(unpack([vector for _, vector in lessons], len(self._vector)) @ self._vector)
+        return Advice(
+            plans=sorted((one for one in listed if one.plan), key=lambda one: one.advice not in ("imitate", "try")),
+            picks=picks,
+            lessons=[lessons[one][0] for one in np.argsort(-near)[:_LESSONS] if near[one] >= self._chances.similar],
+            considered=[self._cases[self._example(plan)].id for plan in plans[:_CONSIDERED]],
+            checkpoint=self._nearby.retriever and self._nearby.retriever.id,
+            expected=next((pick.evidence.chance for pick in picks if pick.side != "avoid"), own),
+            warn=self._nearby.heeds_warnings,
+            seasoned=self._seasoned,
+        )
+
+    def _ranked(self) -> list[_Plan]:
+        plans: dict[int, _Plan] = {}
+        for position in np.lexsort((-np.arange(len(self._cases)), -self._closeness)).tolist():
+            number = int(self._numbers[position])
+            plan = plans.setdefault(number, _Plan(number, [], [], float(self._chances.chance[number])))
+            plan.members.append(position)
+            plan.similar += [position] * bool(self._is_similar[position])
+        examples = [self._example(plan) for plan in plans.values()]
+        lifts = np.zeros(len(examples), np.float32)
+        if retriever := self._nearby.retriever:
+            # The retriever speaks for a plan only as far as the plan's own record does not.
+            lifts = 2 * retriever.scorer.lifts(self._vector, self._features[examples])
+            lifts *= self._chances.guess_share()[list(plans)]
+        for plan, example, lift in zip(plans.values(), examples, lifts.tolist(), strict=True):
+            plan.rank = plan.chance + lift - _STALE_PENALTY * (self._cases[example].id in self._nearby.stale)
+        return sorted((plan for plan in plans.values() if not self._is_blocked(plan)), key=lambda plan: -plan.rank)
+
+    def _is_blocked(self, plan: _Plan) -> bool:
+        """A block on one case holds for its plan on all tasks like that case's, in the role that did the harm."""
+        role = worked(self._cases[self._example(plan)].fields)
+        cases = (self._cases[position] for position in plan.similar or plan.members)
+        return any(case.id in self._nearby.blocked and worked(case.fields) == role for case in cases)
+
+    def _bar(self, best: _Plan) -> tuple[float, float]:
+        """The agent's record without advice when it does something else than this plan, and the chance to beat."""
+        alone = self._nearby.alone
+        if not alone:
+            return _UNKNOWN_RECORD, _UNKNOWN_RECORD
+        members = {self._cases[position].id for position in best.members}
+        other = np.array([one.case_id not in members for one in alone])
+        rewards = np.array([one.reward for one in alone])
+        near = self._chances.weigh(self._scale(unpack([one.vector for one in alone], len(self._vector)) @ self._vector))
+        overall = (rewards @ other + 2 * _UNKNOWN_RECORD) / (other.sum() + 2)
+        own = float(((near * rewards) @ other + _SCOPE_RECORD_TRIES * overall) / (near @ other + _SCOPE_RECORD_TRIES))
+        failures = self._chances.weight[best.number] - self._chances.gained[best.number]
+        # An agent that comes back to this plan by itself has little else to find.
+        curiosity = _CURIOSITY * min(1.0, failures / 2) / (1 + near @ (2 - other) / 2)
+        return own, min(_SURE, max(own + _MARGIN, min(_GOOD_ENOUGH, own + _MARGIN + curiosity)))
+
+    def _picks(self, plans: list[_Plan], bar: float | None) -> list[Pick]:
+        """With no `bar`, a good record is enough."""
+        good, bad = list[Pick](), list[tuple[float, Pick]]()
+        for plan in plans:
+            example = self._example(plan)
+            fields = self._cases[example].fields
+            if side := self._side(plan, example, plans[0], bar):
+                taught = (one for one in plan.similar if self._is_servable(one) and self._cases[one].fields.lesson)
+                teacher = None if fields.lesson else next(map(self._record, taught), None)
+                pick = Pick(side, self._record(example), self._evidence(plan, example, side), teacher)
+                if side == "avoid":
+                    bad.append((self._closeness[example] + _LESSON_BONUS * bool(fields.lesson or teacher), pick))
+                else:
+                    good.append(pick)
+        return good + [pick for _, pick in sorted(bad, key=lambda pair: -pair[0])]
+
+    def _side(self, plan: _Plan, example: int, best: _Plan, bar: float | None) -> Side | None:
+        fields, chances = self._cases[example].fields, self._chances
+        if not self._is_servable(example):
+            return None
+        if not steps_of(fields.plan):  # A lesson alone has no rival to beat.
+            return ("imitate" if worked(fields) else "avoid") if plan.similar else None
+        weight, gained = chances.weight[plan.number], chances.gained[plan.number]
+        if bar is None:
+            is_good = plan.chance >= _UNKNOWN_RECORD or (plan.similar and gained > SUCCESS * weight)
+        else:
+            is_good = plan.chance >= bar and plan.rank >= best.rank - _BEHIND_THE_BEST
+        if is_good and self._nearby.wins[example] and self._cosines[example] >= self._settings.case_similarity:
+            return "imitate"
+        if (
+            is_good
+            and bar
+            and plan is best
+            and self._seasoned
+            and not names_its_task(steps_of(fields.plan), fields.task)
+        ):
+            return "try"
+        # An old failure is forgiven, so that one unlucky try does not rule a plan out for good.
+        failed = np.isin(self._tried, plan.similar) & (self._rewards < SUCCESS) if plan.similar else None
+        if (
+            failed is not None
+            and chances.fresh @ failed >= 0.5
+            and gained < SUCCESS * weight
+            and plan.chance < _FAILING
+        ):
+            return "avoid"
+        return None
+
+    def _within(self, picks: list[Pick], k: int) -> list[Pick]:
+        good, bad = ([pick for pick in picks if (pick.side == "avoid") == failed] for failed in (False, True))
+        good, bad = good[: self._settings.max_successes][:k], bad[: self._settings.max_failures]
+        if len(good) == k and bad and (bad[0].case.lesson or bad[0].teacher):
+            last, first = (self._closeness[self._position(pick.case.id)] for pick in (good[-1], bad[0]))
+            good = good[:-1] if first > last else good  # The lesson of a nearer failure takes the last place.
+        return (good + bad)[:k]
+
+    def _example(self, plan: _Plan) -> int:
+        """The nearest case that agrees with the plan's record, and rather one with a lesson than a stale one."""
+        chances = self._chances
+        works = plan.chance >= _FAILING or chances.gained[plan.number] >= SUCCESS * chances.weight[plan.number]
+
+        def merit(position: int) -> tuple[bool, bool, float]:
+            case = self._cases[position]
+            bonus = _LESSON_BONUS * bool(case.fields.lesson) - _STALE_PENALTY * (case.id in self._nearby.stale)
+            return worked(case.fields) == works, self._is_servable(position), self._closeness[position] + bonus
+
+        return max(plan.members if works else plan.similar or plan.members, key=merit)
+
+    def _evidence(self, plan: _Plan, example: int, side: Side | None) -> PlanEvidence:
+        counted = plan.similar or [example] * (side == "imitate")
+        tries = sum(self._cases[one].fields.outcomes for one in counted)
+        total = sum(self._cases[one].fields.outcomes * self._cases[one].fields.reward for one in counted)
+        return PlanEvidence(
+            plan=steps_of(self._cases[example].fields.plan),
+            wins=sum(self._nearby.wins[one] for one in counted),
+            tries=tries,
+            reward=round(total / tries, 4) if tries else None,
+            chance=round(plan.chance, 4),
+            low=round(float(self._chances.low[plan.number]), 4),
+            high=round(float(self._chances.high[plan.number]), 4),
+            advice=side,
+            case=self._cases[example].id,
+        )
+
+    def _is_servable(self, position: int) -> bool:
+        return self._cases[position].id not in self._nearby.blocked
+
+    def _position(self, case_id: str) -> int:
+        return next(position for position, case in enumerate(self._cases) if case.id == case_id)
+
+    def _record(self, position: int) -> Case:
+        case = self._cases[position]
+        return record(case, stale=case.id in self._nearby.stale, blocked=False)

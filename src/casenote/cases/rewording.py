@@ -1,0 +1,141 @@
+"""Tell which plans are one plan in other words.
+
+An embedder alone cannot: to it "refund the order" is nearly "do not refund the order". Pooling two different plans
+gives wrong advice and keeping two wordings apart only slows learning, so in doubt they stay apart.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from casenote.cases.fields import steps_of
+from casenote.search.terms import fold, term_of, word_terms
+from casenote.store.cases import CaseFields
+from casenote.store.index import Floats
+
+_MIN_COSINE = 0.5  # for plans with the same words, whose values may differ
+_MIN_REWORDED_COSINE = 0.72
+# Swapping words for synonyms moves a vector less than this, for each share of the words that was swapped.
+_MAX_DRIFT = 0.3
+_MIN_PADDED_COSINE = 0.87  # for a plan that only adds a word or two to the other
+_MAX_CHARS = 2_000  # The embedder has read no more, so longer plans must be the very same.
+_COMPARED = 4
+
+_TOKEN = re.compile(r"\w+(?:[.'/@-]\w+)*|[-+*/<>=%$€£]")
+_NEGATING = "no not never none nor cannot without except avoid skip refuse deny decline reject stop ignore withhold"
+_FILLING = """
+a an the of to for it its them their this that is be do and with at from please just simply issue give make perform
+go ahead first then next finally customer user client
+"""
+_INTERCHANGEABLE = """
+check inspect examine review look verify confirm validate, find locate search identify lookup, ask request,
+tell inform notify, restart reboot, delete remove erase, fix repair, get fetch retrieve, reply respond answer,
+calculate compute, refund reimburse repay, forward route, use apply, retry reattempt, full whole entire,
+choose pick select, change modify edit
+"""
+_NEGATIONS, _LIGHT = frozenset(_NEGATING.split()), frozenset(_FILLING.split())
+_SYNONYMS = {word: group.split()[0] for group in _INTERCHANGEABLE.split(",") for word in group.split()}
+_SEQUENCE = frozenset(["then", "before", "after", "first", "from", "than", "instead", "if", "unless"])
+_OPPOSITES = [
+    tuple(frozenset(side.split()) for side in pair.split("/"))
+    for pair in (
+        "on/off", "up/down", "in/out", "before/after", "over above/under below", "more most/less fewer least",
+        "earlier earliest older oldest old first/later latest newer newest new last second",
+        "increase raise extend higher longer larger bigger max maximum high/"
+        "decrease reduce lower shorten shorter smaller min minimum low",
+        "add include keep create insert/remove exclude delete drop", "start resume open enable/pause close disable",
+        "allow approve accept grant/block cancel revoke", "all both full every whole/one half partial part some only",
+        "upgrade upload import/downgrade download export", "ascending/descending", "buy/sell", "push/pull",
+        "read/write", "left/right", "true yes/false", "manual manually/automatic automatically", "and/or",
+        "now immediately today/later tomorrow", "public external/private internal", "production/staging test",
+    )
+]  # fmt: skip
+_SIDED = frozenset(word for pair in _OPPOSITES for side in pair for word in side)
+_REVERSING_PREFIXES = ("un", "de", "dis", "non", "in")
+_NOT = 0  # stands for a negation among the terms
+
+
+class _Wording(NamedTuple):
+    """`exact` holds what no synonym can replace: numbers, signs, names and identifiers."""
+
+    terms: tuple[int, ...]
+    exact: tuple[str, ...]
+    words: frozenset[str]
+    steps: int
+
+
+def pool_plans(cases: Sequence[CaseFields], cosines: Floats) -> list[int]:
+    """Number each case's plan from 0, alike for rewordings. `cosines` are between the cases' plans."""
+    numbers: list[int] = []
+    known: dict[object, int] = {}
+    firsts: list[int] = []
+    for position, fields in enumerate(cases):
+        steps = steps_of(fields.plan)
+        key = steps or fields.lesson or position  # Cases with no plan have only their lessons in common.
+        if key not in known:
+            near = cosines[position, firsts]
+            rivals = np.argsort(-near)[:_COMPARED] if steps else ()
+            same = (int(one) for one in rivals if _same_plan(fields, cases[firsts[one]], float(near[one])))
+            known[key] = next(same, len(firsts))
+            if known[key] == len(firsts):
+                firsts.append(position)
+        numbers.append(known[key])
+    return numbers
+
+
+def names_its_task(plan: tuple[str, ...], task: str) -> bool:
+    """Whether the plan holds values of its own task, and so cannot be used on another word for word."""
+    return _wording(plan, task[:_MAX_CHARS]) != _wording(plan, "")
+
+
+def _same_plan(first: CaseFields, second: CaseFields, cosine: float) -> bool:
+    if cosine < _MIN_COSINE:
+        return False
+    a, b = (_wording(steps_of(fields.plan), fields.task[:_MAX_CHARS]) for fields in (first, second))
+    if not (a and b) or a.exact != b.exact or a.terms.count(_NOT) != b.terms.count(_NOT) or _opposed(a.words, b.words):
+        return False
+    if a.terms == b.terms:
+        return bool(a.terms or a.exact)
+    shared = set(a.terms) & set(b.terms)
+    if a.steps != b.steps or cosine < _MIN_REWORDED_COSINE:
+        return False
+    ordered = a.steps > 1 or _NOT in shared or _SEQUENCE & (a.words | b.words)
+    if ordered and len({tuple(dict.fromkeys(term for term in one.terms if term in shared)) for one in (a, b)}) > 1:
+        return False
+    fewer, more = sorted(len(set(one.terms) - shared) for one in (a, b))
+    if not fewer:
+        return not more or (cosine >= _MIN_PADDED_COSINE and 2 * more <= len(shared))
+    return 1 - cosine <= _MAX_DRIFT * fewer / (fewer + len(shared))
+
+
+@lru_cache(maxsize=2_048)
+def _wording(steps: tuple[str, ...], task: str) -> _Wording | None:
+    """Values that come from the plan's own task, such as an order's number, are left out."""
+    if not 0 < sum(map(len, steps)) <= _MAX_CHARS:
+        return None
+    given = set(_TOKEN.findall(task.replace("'s", "")))
+    terms, exact, words = [], [], set()
+    for step in steps:
+        for position, token in enumerate(_TOKEN.findall(step.replace("’", "'").replace("'s", ""))):
+            word = fold(token)
+            if word in _NEGATIONS or word.endswith("n't"):
+                terms.append(_NOT)
+            elif not word.replace("-", "").isalpha() or (position and token != word and not step.istitle()):
+                if token not in given or (len(steps) == 1 and token == step) or not token[0].isalnum():
+                    exact.append(word)
+            else:
+                words.add(word)
+                terms += () if word in _LIGHT else word_terms(_SYNONYMS.get(word, word))[:1] or [term_of(word)]
+    return _Wording(tuple(terms), tuple(exact), frozenset(words), len(steps))
+
+
+def _opposed(first: frozenset[str], second: frozenset[str]) -> bool:
+    for mine, theirs in ((first - second, second - first), (second - first, first - second)):
+        if any(prefix + word in theirs for word in mine for prefix in _REVERSING_PREFIXES):
+            return True
+        if mine & _SIDED and any(mine & one and theirs & other for one, other in _OPPOSITES):
+            return True
+    return False
