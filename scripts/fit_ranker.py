@@ -1,107 +1,267 @@
-"""Fit the ranker's weights on LoCoMo's first five conversations, and write them into the package.
+"""Fit the ranker and its relevance on the training splits, and write the weights into the package.
 
-Usage: python scripts/fit_ranker.py PATH/locomo10.json
+Usage: python scripts/fit_ranker.py DATA, a folder that holds locomo/, beam/ and hotpotqa/. It takes ten minutes.
 
-The loss is listwise: the softmax of the candidates' scores should put its mass on the evidence.
+It also prints each set's recall on its test split, with the set in the fit and left out of it.
 """
 
 import json
+import random
+import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casenote import Memory
-from casenote.bench.recall import TRAINING_CONVERSATIONS, Question, filled_scope, read_locomo
-from casenote.search.candidates import REACH, find_candidates
+from casenote.bench.recall import Corpus, Question, filled_scope, measure_recall, read_beam, read_hotpotqa, read_locomo
+from casenote.bench.relevance import read_small_stores
+from casenote.context import Context
+from casenote.search import ranker, relevance
+from casenote.search.candidates import WeighedQuery, find_candidates
 from casenote.search.query import read_query
-from casenote.search.ranker import FIXED_WEIGHTS, WEIGHTS_FILE
-from casenote.search.signals import Signals, measure
-from casenote.store import notes
-from casenote.store.passages import PART_BITS, Corpus
+from casenote.search.signals import SIGNALS, Measured, measure
+from casenote.store import notes, passages
+from casenote.store.index import Floats
 
-PENALTY = 8.0
-K = 10
-Array = NDArray[np.float64]
+# What one query of each set weighs. The small stores come in several arrangements.
+WEIGHTS = {"locomo": 1.0, "beam": 2.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.5}
+RANKED = {"locomo": 10, "beam": 10, "hotpotqa": 5}
+KEPT = 0.965  # the share of answerable queries that pass recall's threshold, which leaves room for ranking errors
+BATCH = 32
+Batch = tuple[Floats, Callable[[Floats], Floats]]  # inputs, and the loss's gradient by the outputs
 
 
 @dataclass(frozen=True)
 class Example:
-    conversation: int
-    signals: Signals
+    source: str
+    question: Question
+    weighed: WeighedQuery
+    measured: Measured
+    notes: NDArray[np.int64]
     relevant: NDArray[np.bool_]
-    evidence_count: int
 
-    def matrix(self, names: list[str]) -> Array:
-        zeros = np.zeros(len(self.relevant))
-        values = np.array([self.signals.get(name, zeros) for name in names], np.float64).T
-        centred: Array = values - values.mean(axis=0)
-        return centred
-
-    def scores(self, weights: dict[str, float]) -> Array:
-        scores: Array = self.matrix(list(weights)) @ np.array(list(weights.values()))
-        return scores
+    def scores(self, network: ranker.Network) -> Floats:
+        return network(self.measured.signals) + ranker.set_bonus(self.weighed, self.measured.signals)
 
 
-def collect(memory: Memory, conversation: int, question: Question, use_words: bool) -> Example:
-    context = memory._context
-    query = read_query(question.text, context.encode([question.text])[0])
-    with context.index(Corpus.NOTES) as (transaction, index):
-        weighed, ids = find_candidates(index, query, K)
-        pool = index.pool(ids, REACH)
-        signals = measure(index, weighed, pool, use_words=use_words).signals
-        evidence = list(notes.seqs_of(transaction, list(question.evidence)).values())
-    return Example(conversation, signals, np.isin(pool.ids >> PART_BITS, evidence), len(question.evidence))
+def training_corpora(sets: dict[str, list[Corpus]]) -> Iterator[tuple[str, Corpus]]:
+    chance = random.Random(0)
+    fit = {
+        name: [Corpus(one.notes, asked) for one in corpora if (asked := [q for q in one.questions if q.fit])]
+        for name, corpora in (sets | {"small": read_small_stores()}).items()
+    }
+    strays = [question for corpus in fit["small"] for question in corpus.questions if "mixed" in question.subsets[0]]
+    for name in RANKED:
+        for corpus in fit[name]:
+            # What another store was asked has no answer here.
+            unanswered = [replace(question, evidence=frozenset()) for question in chance.sample(strays, 30)]
+            yield name, Corpus(corpus.notes, corpus.questions + unanswered)
+    for corpus in fit["beam"]:
+        yield "replies", Corpus(corpus.notes, chance.sample(list(questions_on_replies(corpus, chance)), 12))
+    for corpus in fit["small"]:
+        yield from (("small", one) for one in arrangements(corpus, fit["hotpotqa"][0].notes, chance))
 
 
-def fit(examples: list[Example]) -> dict[str, float]:
-    """Damped Newton steps on standardised signals, with the fixed weights held as they are."""
-    examples = [example for example in examples if example.relevant.any()]
-    names = sorted({name for example in examples for name in example.signals} - FIXED_WEIGHTS.keys())
-    matrices = [example.matrix(names) for example in examples]
-    scale = np.concatenate(matrices).std(axis=0) + 0.01
-    offsets = [example.scores(FIXED_WEIGHTS) for example in examples]
-    weights = np.zeros(len(names))
-    for _ in range(40):
-        gradient, hessian = PENALTY * weights, PENALTY * np.eye(len(names))
-        for example, matrix, offset in zip(examples, matrices, offsets, strict=True):
-            values = matrix / scale
-            scores = values @ weights + offset
-            chances = np.exp(scores - scores.max())
-            chances /= chances.sum()
-            gradient += (chances - example.relevant / example.relevant.sum()) @ values
-            spread = values - chances @ values
-            hessian += spread.T @ (spread * chances[:, None])
-        step = np.linalg.solve(hessian, gradient)
-        weights -= step / max(1.0, 2 * np.abs(step).max())
-        if np.abs(step).max() < 1e-4:
-            break
-    return {name: round(float(weight), 2) for name, weight in zip(names, weights / scale, strict=True)}
+def questions_on_replies(corpus: Corpus, chance: random.Random) -> Iterator[Question]:
+    """BEAM seldom asks for what the assistant said."""
+    wordings = ("What did you say about {}?", "Remind me of your advice on {}", "what you told me about {}")
+    for turn, reply in zip(corpus.notes, corpus.notes[1:], strict=False):
+        asked = re.search(r"\bhow (?:I can|to|can I|do I) ([\w ]{25,80})\b", turn["text"])
+        if asked and turn["author"] == "user":
+            text = chance.choice(wordings).format(f"how to {asked[1].strip()}")
+            yield Question(text, frozenset([reply["id"]]), (), fit=True)
 
 
-def cross_validate(examples: list[Example]) -> float:
-    shares = []
-    for held_out in range(TRAINING_CONVERSATIONS):
-        weights = fit([example for example in examples if example.conversation != held_out]) | FIXED_WEIGHTS
-        for example in examples:
-            if example.conversation == held_out:
-                top = np.argsort(-example.scores(weights))[:K]
-                shares.append(example.relevant[top].sum() / example.evidence_count)
-    return float(np.mean(shares))
+def arrangements(corpus: Corpus, documents: list[dict[str, Any]], chance: random.Random) -> Iterator[Corpus]:
+    """People keep the same facts as turns or as notes, alone or among documents, and many or few."""
+
+    def holding(kept: list[dict[str, Any]]) -> Corpus:
+        ids = {note["id"] for note in kept}
+        return Corpus(kept, [question for question in corpus.questions if question.evidence <= ids])
+
+    own = [note for note in corpus.notes if note.get("role") != "assistant"]
+    plain = [{"id": note["id"], "text": note["text"]} for note in own]
+    turns = [note | {"role": "user", "thread": "chat"} for note in plain]
+    yield corpus
+    yield holding(plain if "role" in own[0] else turns)
+    yield holding([*corpus.notes, *chance.sample(documents, 80)])
+    yield holding([chance.choice(pair) for pair in zip(plain, turns, strict=True)])
+    for size in (1, 3, 6):
+        few = holding(chance.sample(plain, size))
+        yield Corpus(few.notes, [q for q in few.questions if q.evidence or chance.random() < size / len(plain)])
 
 
-def main(path: Path) -> None:
-    examples: dict[str, list[Example]] = {"with_words": [], "without_words": []}
-    with Memory(":memory:", embedder="default") as store:
-        for conversation, corpus in enumerate(read_locomo(path)[:TRAINING_CONVERSATIONS]):
-            with filled_scope(store, corpus) as memory:
-                for variant, own in examples.items():
-                    own += [collect(memory, conversation, q, variant == "with_words") for q in corpus.questions]
-    for variant, own in examples.items():
-        print(f"{variant}: recall@{K}, each conversation held out in turn: {cross_validate(own):.3f}")
-    WEIGHTS_FILE.write_text(json.dumps({variant: fit(own) for variant, own in examples.items()}, indent=2) + "\n")
+def collect(store: Memory, context: Context, corpora: Sequence[tuple[str, Corpus]]) -> dict[bool, list[Example]]:
+    """Examples with and without word vectors."""
+    examples: dict[bool, list[Example]] = {True: [], False: []}
+    for source, corpus in corpora:
+        with filled_scope(store, corpus) as memory:
+            scoped = context.scoped(memory.scope)
+            for question in corpus.questions:
+                query = read_query(scoped, question.text)
+                with scoped.index(passages.Corpus.NOTES) as (transaction, index):
+                    weighed, candidates = find_candidates(index, query, 10)
+                    pool = candidates.pool(index)
+                    seqs = pool.ids >> passages.PART_BITS
+                    relevant = np.isin(seqs, list(notes.seqs_of(transaction, list(question.evidence)).values()))
+                    for use_words, own in examples.items():
+                        measured = measure(index, weighed, pool, use_words=use_words)
+                        own.append(Example(source, question, weighed, measured, seqs, relevant))
+    return examples
+
+
+def train(batches: list[Batch], *, units: int, decay: float, epochs: int, seed: int = 0) -> ranker.Network:
+    """Adam on standardised inputs, with a linear part beside the hidden units."""
+    chance = np.random.default_rng(seed)
+    everything = np.concatenate([inputs for inputs, _ in batches], axis=1)
+    mean, scale = everything.mean(axis=1, keepdims=True), everything.std(axis=1, keepdims=True) + 0.02
+    standard = [((inputs - mean) / scale, gradient) for inputs, gradient in batches]
+    size = len(mean)
+    shapes = ((size, 0), (1, 0), ((units, size), 0.5 / size**0.5), ((units, 1), 0), (units, 0.2))
+    weights = [chance.normal(0, spread, shape).astype(np.float32) for shape, spread in shapes]
+    linear, constant, hidden, bias, output = weights
+    momenta, squares = [0 * weight for weight in weights], [0 * weight for weight in weights]
+    order = np.concatenate([chance.permutation(len(batches)) for _ in range(epochs)])
+    for step, position in enumerate(order, 1):
+        inputs, gradient_of = standard[position]
+        active = np.maximum(hidden @ inputs + bias, 0)
+        by_output = gradient_of(linear @ inputs + constant + output @ active)
+        by_unit = (active > 0) * output[:, None] * by_output
+        gradients = (
+            inputs @ by_output + 0.3 * decay * linear,
+            by_output.sum(),
+            by_unit @ inputs.T + decay * hidden,
+            by_unit.sum(axis=1, keepdims=True),
+            active @ by_output + decay * output,
+        )
+        for weight, gradient, momentum, square in zip(weights, gradients, momenta, squares, strict=True):
+            momentum += 0.1 * (gradient - momentum)
+            square += 0.01 * (gradient**2 - square)
+            rate = 0.02 * (1 - step / len(order)) / (1 - 0.9**step)
+            weight -= rate * momentum / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
+    # The linear part is one unit minus its mirror image.
+    hidden = np.vstack([hidden, linear, -linear]) / scale.T
+    bias = np.vstack([bias, constant, -constant]) - hidden @ mean
+    return ranker.Network(hidden, bias, np.append(output, [1, -1]).astype(np.float32))
+
+
+def ranking_batch(examples: Sequence[Example]) -> Batch:
+    """Each note of the evidence, through any of its passages, should outweigh all that is not evidence."""
+    query = np.concatenate([np.full(len(one.notes), number) for number, one in enumerate(examples)])
+    relevant = np.concatenate([one.relevant for one in examples])
+    bonus = np.concatenate([ranker.set_bonus(one.weighed, one.measured.signals) for one in examples])
+    pairs = np.stack([query, np.concatenate([one.notes for one in examples])])[:, relevant]
+    (note_query, _), note = np.unique(pairs, axis=1, return_inverse=True)
+    weights = np.array([WEIGHTS[one.source] / len(one.question.evidence) ** 0.75 for one in examples])[note_query]
+
+    def gradient(scores: Floats) -> Floats:
+        # A third of the others' mass: being among the first few is enough.
+        mass = np.exp(np.clip(scores + bonus, -60, 60), dtype=float) * np.where(relevant, 1, 1 / 3)
+        own = np.bincount(note, mass[relevant])
+        total = own + np.bincount(query, mass * ~relevant)[note_query]
+        result = mass * np.bincount(note_query, weights / total)[query]
+        result[relevant] = mass[relevant] * (weights * (1 / total - 1 / own))[note]
+        return (result / BATCH).astype(np.float32)
+
+    return np.concatenate([one.measured.signals for one in examples], axis=1), gradient
+
+
+def fit_ranker(examples: Sequence[Example], seed: int = 0) -> ranker.Network:
+    usable = [one for one in examples if one.relevant.any()]
+    random.Random(seed).shuffle(usable)
+    batches = [ranking_batch(usable[start : start + BATCH]) for start in range(0, len(usable), BATCH)]
+    return train(batches, units=16, decay=0.015, epochs=14, seed=seed)
+
+
+def fit_chance(inputs: Floats, labels: Floats, weights: Floats, *, units: int, decay: float) -> ranker.Network:
+    def gradient(outputs: Floats) -> Floats:
+        result: Floats = (0.5 + 0.5 * np.tanh(outputs / 2) - labels) * (weights / weights.sum())
+        return result
+
+    return train([(inputs, gradient)], units=units, decay=decay, epochs=600)
+
+
+def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: str) -> dict[str, Any]:
+    examples = [one for one in examples if one.relevant.any() or not one.question.evidence]
+    rows, hits = [], []
+    for one in examples:
+        scores = one.scores(network)
+        best, total = relevance.best_and_total(scores, np.ones(len(scores), np.bool_))
+        rows.append(relevance.inputs(one.weighed, one.measured, best, scores[best] - total, model))
+        order = np.argsort(-scores)
+        firsts = order[np.sort(np.unique(one.notes[order], return_index=True)[1])[:10]]
+        if one.question.evidence:
+            weight = 1 if one.source == "small" else 0.5
+            hits += [(scores[at] - total, scores[at] - scores[best], one.relevant[at], weight) for at in firsts]
+    inputs = np.array(rows, np.float32).T
+    answerable = np.array([one.relevant.any() for one in examples], np.float32)
+    small = np.array([one.source == "small" for one in examples])
+    weights = np.where(small | (answerable == 0), 1, 0.4).astype(np.float32)
+    answered = fit_chance(inputs, answerable, weights, units=4, decay=0.004)
+    *gaps, labels, weights = np.array(hits, np.float32).T
+    share = fit_chance(np.array(gaps), labels, weights, units=0, decay=0)
+    threshold = relevance.logistic(float(np.quantile(answered(inputs)[small & (answerable > 0)], 1 - KEPT)))
+    return as_json(answered, relevance.INPUTS) | {
+        "share": rounded([*share.hidden[0], *share.bias[0]]),
+        "threshold": round(threshold, 3),
+    }
+
+
+def as_json(network: ranker.Network, names: Sequence[str]) -> dict[str, Any]:
+    hidden = dict(zip(names, map(rounded, network.hidden.T), strict=True))
+    return {"hidden": hidden, "bias": rounded(network.bias[:, 0]), "output": rounded(network.output)}
+
+
+def rounded(values: Any) -> list[float]:
+    return [round(float(value), 3) for value in values]
+
+
+def write(weights: dict[str, Any]) -> None:
+    text = re.sub(r"\[[^]]*]", lambda row: json.dumps(json.loads(row[0])), json.dumps(weights, indent=1))
+    ranker.WEIGHTS_FILE.write_text(text + "\n")
+    ranker.fitted_weights.cache_clear()
+
+
+def fit_all(examples: dict[bool, list[Example]], multilingual: list[Example]) -> dict[str, Any]:
+    with_words, without_words = fit_ranker(examples[True]), fit_ranker(examples[False])
+    return {
+        "with_words": as_json(with_words, SIGNALS),
+        "without_words": as_json(without_words, SIGNALS),
+        "relevance": {
+            "default": fit_relevance(examples[True], with_words, "default"),
+            "multilingual": fit_relevance(multilingual, with_words, "multilingual"),
+            relevance.OTHER_MODEL: fit_relevance(examples[False], without_words, relevance.OTHER_MODEL),
+        },
+    }
+
+
+def held_out_recall(store: Memory, context: Context, corpora: list[Corpus], k: int) -> float:
+    tested = [Corpus(one.notes, [replace(q, subsets=("",)) for q in one.questions if not q.fit]) for one in corpora]
+    tested = [corpus for corpus in tested if corpus.questions]
+    return measure_recall(store, context, tested, k, ablations=False, progress=lambda *_: None).recall["casenote"][""]
+
+
+def main(data: Path) -> None:
+    sets = {"locomo": read_locomo(data / "locomo"), "beam": read_beam(data / "beam")}
+    sets["hotpotqa"] = read_hotpotqa(data / "hotpotqa")
+    corpora = list(training_corpora(sets))
+    with Memory(context := Context.open(":memory:", embedder="multilingual")) as store:
+        # This embedder is slow, so it is shown the small stores and one large one.
+        multilingual = collect(store, context, [corpora[0], *(pair for pair in corpora if pair[0] == "small")])[True]
+    with Memory(context := Context.open(":memory:", embedder="default")) as store:
+        examples = collect(store, context, corpora)
+        weights = fit_all(examples, multilingual)
+        for name, k in RANKED.items():
+            others = [one for one in examples[True] if one.source.replace("replies", "beam") != name]
+            write(weights | {"with_words": as_json(fit_ranker(others), SIGNALS)})
+            left_out = held_out_recall(store, context, sets[name], k)
+            write(weights)
+            print(f"{name}: recall@{k} {held_out_recall(store, context, sets[name], k):.3f}; left out {left_out:.3f}")
 
 
 if __name__ == "__main__":

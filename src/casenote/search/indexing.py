@@ -12,7 +12,7 @@ from casenote.search.dates import calendar_terms
 from casenote.search.names import subject_terms
 from casenote.search.splitting import split
 from casenote.search.terms import as_array, text_terms
-from casenote.search.traits import address_terms, traits_of
+from casenote.search.traits import traits_of
 from casenote.search.word_match import pack_words
 from casenote.store.passages import Passage
 from casenote.store.values import digest, to_micros
@@ -59,13 +59,12 @@ def _passage(document: Document, text: str, encodings: dict[str, Encoding], *, f
             words += pack_words(described, skip=encoding.words)
     terms += text_terms(document.author or "")
     terms += calendar_terms(document.time)
-    terms += address_terms(text)
     terms += subject_terms(text) if first else []
     return Passage(
         author=document.author,
         thread=digest(document.thread) | 1 if document.thread else 0,
         time=to_micros(document.time),
-        traits=traits_of(text),
+        traits=traits_of(text, document.role),
         vector=np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-12))).astype(np.int8),
         terms=as_array(terms),
         words=words,

@@ -1,40 +1,69 @@
-"""Weigh the signals of candidate passages, and say which of them counted."""
+"""Score candidate passages with a small fitted network, and say why each was found."""
 
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
-from casenote.search.candidates import REACH, WeighedQuery
-from casenote.search.signals import Measured, measure
-from casenote.store.index import Floats, Ids, Index, Pool
+from casenote.search.candidates import WeighedQuery
+from casenote.search.signals import ROW, SIGNALS, Measured, measure
+from casenote.store.index import Floats, Index, Pool
 
-# Written by scripts/fit_ranker.py. A signal's name is its group, a dot, and its own name.
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-# Set, not fitted. The training conversations have no standalone notes, identifiers or titles, and their
-# questions repeat the words of their answers, so a fit would trust meaning too little for paraphrases.
-FIXED_WEIGHTS = {"meaning.whole": 3.0, "meaning.standalone": 10.0, "literal.share": 8.0, "subject.share": 4.0}
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by scripts/fit_ranker.py
+# Set, not fitted: the data has too few identifiers, and dates that are only ever roughly right.
+_LITERAL_BONUS = 8.0
+_DATE_BONUS = 1.5
+_RELATIVE_DATE_BONUS = 4.0
 
-_SIGNAL_REASONS = {"subject.share": "the query names its subject", "author.named": "by or about the person named"}
-_GROUP_REASONS = {
-    "date.": "from around the date asked about",
-    "thread.": "nearby notes in its thread match",
-    "answer.": "has the kind of answer asked for",
-}
-_NOTABLE = 0.5  # how far above the candidates' average a group must lift a passage to be given as a reason
-_RELATED_COSINE = 0.25
-_NAMED_BONUS = 0.12
-_RELATED_SHARE = 0.3
+_SIMILAR = 0.25  # cosine
+_MAX_WORDS_SHOWN = 6
+# Each reason, its signal, and the value past which it is true.
+_REASONS = (
+    ("the query names its subject", "subject.share", 0),
+    ("by the person named", "author.named", 0),
+    ("mentions the person named", "author.mentioned", 0),
+    ("from the date asked about", "date.within", 0),
+    ("from days after the date asked about", "date.soon_after", 0.4),
+    ("from days before the date asked about", "date.soon_before", 0.4),
+    ("the assistant's own words", "role.assistant_asked", 0),
+    ("nearby notes in its thread match", "thread.around", 0.12),
+)
+_REASON_ROWS = [ROW[signal] for _, signal, _ in _REASONS]
+_REASON_LEVELS = np.array([[level] for _, _, level in _REASONS], np.float32)
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """One hidden layer. A unit with a large bias never switches off, and so carries the linear part."""
+
+    hidden: Floats
+    bias: Floats
+    output: Floats
+
+    @classmethod
+    def from_json(cls, fitted: dict[str, Any], names: Collection[str]) -> Self:
+        hidden = np.array([fitted["hidden"][name] for name in names], np.float32).T
+        return cls(hidden.copy(), np.array(fitted["bias"], np.float32)[:, None], np.array(fitted["output"], np.float32))
+
+    def __call__(self, inputs: Floats) -> Floats:
+        units = self.hidden @ inputs
+        units += self.bias
+        return self.output @ np.maximum(units, 0, out=units)
 
 
 @cache
-def _weights(has_words: bool) -> dict[str, float]:
-    fitted = json.loads(WEIGHTS_FILE.read_bytes())
-    return {**fitted["with_words" if has_words else "without_words"], **FIXED_WEIGHTS}
+def fitted_weights() -> dict[str, Any]:
+    weights: dict[str, Any] = json.loads(WEIGHTS_FILE.read_bytes())
+    return weights
+
+
+@cache
+def _network(has_words: bool) -> Network:
+    return Network.from_json(fitted_weights()["with_words" if has_words else "without_words"], SIGNALS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,45 +71,45 @@ class Ranking:
     weighed: WeighedQuery
     pool: Pool
     measured: Measured
-    names: list[str]
-    parts: Floats  # each signal's share of each score
     scores: Floats
 
-    def is_related(self, position: int) -> bool:
-        """Whether a passage bears on the query by itself, rather than being the best of a poor lot."""
-        signals = self.measured.signals
-        shares = signals["terms.share"][position], signals["literal.share"][position]
-        # "I moved" is far from "where does Ana live" until one knows that Ana said it.
-        cosine = self.measured.cosines[position] + _NAMED_BONUS * signals["author.named"][position]
-        return bool(cosine >= _RELATED_COSINE or max(shares) >= _RELATED_SHARE)
-
-    def relevance(self, position: int | None) -> float:
-        return 0.5 if position is None else float(1 / (1 + np.exp(5 - 11 * self.measured.cosines[position])))
-
     def reasons(self, positions: list[int]) -> list[list[str]]:
-        members = np.array([[name.startswith(group) for name in self.names] for group in _GROUP_REASONS], np.float32)
-        lifts = members @ self.parts
-        notable = (lifts[:, positions] - lifts.mean(axis=1, keepdims=True) > _NOTABLE).T.tolist()
-        held = self.measured.held[:, positions].T.tolist()
-        cosines = self.measured.cosines[positions].tolist()
-        words = [word[:30] * (word not in self.measured.names) for word in self.weighed.query.terms.values()]
-        signals = self.measured.signals
+        measured = self.measured
+        true = (measured.signals.take(_REASON_ROWS, axis=0).take(positions, axis=1) > _REASON_LEVELS).T.tolist()
+        counts = measured.counts.take(positions, axis=1).T.tolist()
+        tokens = [
+            token * topic for token, topic in zip(self.weighed.query.terms.values(), measured.topical, strict=True)
+        ]
         all_reasons = []
-        for position, groups, own_terms, cosine in zip(positions, notable, held, cosines, strict=True):
-            shared = list(dict.fromkeys(filter(None, compress(words, own_terms))))
-            reasons = [f"matches {', '.join(shared[:6])}"] if shared else []
-            reasons.append(f"{'similar' if cosine >= _RELATED_COSINE else 'weakly similar'} in meaning ({cosine:.2f})")
-            reasons += [reason for name, reason in _SIGNAL_REASONS.items() if signals[name][position]]
-            all_reasons.append([*reasons, *compress(_GROUP_REASONS.values(), groups)])
+        for own_true, own_counts, cosine in zip(true, counts, measured.cosines.take(positions).tolist(), strict=True):
+            shared = [token for token, count in zip(tokens, own_counts, strict=True) if count and token]
+            reasons = [f"matches {_listed(shared)}"] if shared else []
+            reasons.append(f"{'similar' if cosine >= _SIMILAR else 'weakly similar'} in meaning ({cosine:.2f})")
+            all_reasons.append(reasons + [reason[0] for reason, holds in zip(_REASONS, own_true, strict=True) if holds])
         return all_reasons
 
 
-def rank(index: Index, weighed: WeighedQuery, ids: Ids, without: Collection[str] = ()) -> Ranking:
-    """`without` names groups of signals to leave out, for ablations."""
-    pool = index.pool(ids, 0 if "thread" in without else REACH)
+def _listed(tokens: list[str]) -> str:
+    """Without the parts of an identifier, or the characters of a pair, that is listed itself."""
+    wholes = [token for token in tokens if not (token.isalpha() and token.isascii())]
+    if wholes:
+        tokens = [token for token in tokens if not any(token in whole and token != whole for whole in wholes)]
+    return ", ".join([token[:60] for token in tokens[:_MAX_WORDS_SHOWN]])
+
+
+def rank(index: Index, weighed: WeighedQuery, pool: Pool, without: Collection[str] = ()) -> Ranking:
+    """`without` names groups of signals that are made the same for every passage, for ablations."""
     measured = measure(index, weighed, pool, use_words="words" not in without)
-    weights = _weights(measured.has_words)
-    names = [name for name in measured.signals if not without or name.partition(".")[0] not in without]
-    parts = np.array([measured.signals[name] for name in names], np.float32)
-    parts *= np.array([weights[name] for name in names], np.float32)[:, None]
-    return Ranking(weighed, pool, measured, names, parts, parts.sum(axis=0))
+    signals = measured.signals
+    for row, name in enumerate(SIGNALS) if without else ():
+        if name.partition(".")[0] in without and not name.startswith("words."):
+            signals[row] = signals[row].mean()
+    scores = _network(measured.matches is not None)(signals) + set_bonus(weighed, signals)
+    return Ranking(weighed, pool, measured, scores)
+
+
+def set_bonus(weighed: WeighedQuery, signals: Floats) -> Floats:
+    bonus: Floats = _LITERAL_BONUS * signals[ROW["literal.share"]]
+    if weighed.query.periods:
+        bonus += (_RELATIVE_DATE_BONUS if weighed.query.date_words else _DATE_BONUS) * signals[ROW["date.within"]]
+    return bonus

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,15 +12,16 @@ from casenote.embedding.base import Encoding
 from casenote.errors import InputError
 from casenote.limits import check_names, check_share
 from casenote.records.notes import SUPERSEDES, Hit, Link
-from casenote.search.candidates import WeighedQuery, find_candidates
+from casenote.search.candidates import Candidates, WeighedQuery, find_candidates
 from casenote.search.duplicates import without_duplicates
 from casenote.search.excerpts import passage_text
 from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
+from casenote.search.relevance import estimate
 from casenote.store import links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.filters import Filters
-from casenote.store.index import Floats, Ids, Index
+from casenote.store.index import Floats, Index
 from casenote.store.notes import StoredNote
 from casenote.store.passages import PART_BITS, Corpus
 from casenote.store.selection import Selection
@@ -63,7 +64,7 @@ def search(
     text = clean(text)
     if not text.strip():
         return []
-    query = read_query(text, encoding or context.encode([text])[0])
+    query = read_query(context, text, filters.zone(context.settings), encoding)
     options = _Options(
         k=k * _ROOM_FOR_DUPLICATES if for_prompt else k,
         relevant_only=for_prompt and min_relevance is None,
@@ -121,18 +122,21 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
     with context.index(Corpus.NOTES) as (transaction, index):
         index.restrict(restriction)
         weighed, candidates = find_candidates(index, query, options.k)
-        if not len(candidates):
+        if not len(candidates.best):
             return []
         results = Results(transaction, index, weighed, candidates, options)
         if options.at_present:
             results.prefer_current()
         best = results.best()
     ranking = results.ranking
+    relevance = estimate(ranking, context.embedding.embedder.name)
+    if options.relevant_only:
+        best = [result for result in best if relevance.is_worth_showing(result.score)]
     all_reasons = iter(ranking.reasons([result.position for result in best if result.position is not None]))
     found = []
     for result in best:
         stored, position = results.stored[result.seq], result.position
-        one = _Found(context.scope, result, stored, results.links[stored.id], ranking.relevance(position), [])
+        one = _Found(context.scope, result, stored, results.links[stored.id], relevance.of(result.score), [])
         if position is not None:
             one.reasons, one.vector = next(all_reasons), ranking.pool.vectors[position]
             one.part = int(ranking.pool.ids[position]) % (1 << PART_BITS)
@@ -168,10 +172,10 @@ class _Lead:
 
 class Results:
     def __init__(
-        self, transaction: Transaction, index: Index, weighed: WeighedQuery, candidates: Ids, options: _Options
+        self, transaction: Transaction, index: Index, weighed: WeighedQuery, candidates: Candidates, options: _Options
     ) -> None:
         self._transaction, self._index, self._weighed = transaction, index, weighed
-        self._k, self._relevant_only, self._without = options.k, options.relevant_only, options.without
+        self._k, self._without = options.k, options.without
         self.stored: dict[int, StoredNote] = {}
         self.links: dict[str, list[Link]] = {}
         self._rank(candidates)
@@ -195,31 +199,31 @@ class Results:
                 successor.score, successor.via, successor.link_reason = result.score, outdated.id, "supersedes it"
             result.score -= _OUTDATED_PENALTY
 
-    def _rank(self, candidates: Ids) -> None:
-        self.ranking = ranking = rank(self._index, self._weighed, candidates, self._without)
-        allowed = np.flatnonzero(ranking.pool.allowed)
+    def _rank(self, candidates: Candidates) -> None:
+        self.ranking = ranking = rank(self._index, self._weighed, candidates.pool(self._index), self._without)
+        order = (-ranking.scores).argsort(kind="stable")
+        order = order.compress(ranking.pool.allowed[order])
+        seqs = (ranking.pool.ids[order] >> PART_BITS).tolist()
         # Worst first, so that each note ends up with its best passage.
-        order = allowed[np.argsort(-ranking.scores[allowed], kind="stable")][::-1]
-        self._positions = dict(zip((ranking.pool.ids[order] >> PART_BITS).tolist(), order.tolist(), strict=True))
+        self._positions = dict(zip(seqs[::-1], order.tolist()[::-1], strict=True))
         self._results: dict[int, Result] = {}
-        for position in order[::-1].tolist():
-            if not self._relevant_only or ranking.is_related(position):
-                self._admit(int(ranking.pool.ids[position]) >> PART_BITS)
-                if len(self._results) == self._k:
-                    break
+        for seq in seqs:
+            self._admit(seq)
+            if len(self._results) == self._k:
+                break
 
     def _admit(self, seq: int) -> Result:
         position = self._positions[seq]
-        return self._results.setdefault(seq, Result(seq, float(self.ranking.scores[position]), position))
+        return self._results.setdefault(seq, Result(seq, self.ranking.scores.item(position), position))
 
-    def _follow_links(self, candidates: Ids) -> None:
+    def _follow_links(self, candidates: Candidates) -> None:
         leads = [lead for result in self.best()[:_LEADERS] for lead in self._leads(self.stored[result.seq])]
         if not leads:
             return
         seqs = notes.seqs_of(self._transaction, [lead.link.target for lead in leads])
         strong = {seqs[lead.link.target] for lead in leads if lead.lift >= _WORTH_FETCHING}
         if len(outside := self._index.passages_of(sorted(strong - self._positions.keys()), 1)):
-            self._rank(np.concatenate([candidates, outside]))
+            self._rank(replace(candidates, farther=np.concatenate([candidates.farther, outside])))
         for lead in leads:
             seq = seqs[lead.link.target]
             if seq not in self._positions:
@@ -227,8 +231,6 @@ class Results:
             own, leading = (float(self.ranking.scores[self._positions[end]]) for end in (seq, lead.leader.seq))
             gain = lead.lift * (leading - own)
             was_a_hit = seq in self._results
-            if self._relevant_only and not was_a_hit and lead.lift < _WORTH_FETCHING:
-                continue
             result = self._admit(seq)
             if own + gain > result.score:
                 result.score = own + gain

@@ -1,226 +1,249 @@
-"""The measurements that the ranker weighs, one array over the candidates for each."""
+"""The measurements that the ranker weighs: a row for each signal, a column for each candidate passage.
 
+A search is mostly the overhead of small NumPy calls, so signals are computed together where they can be.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
-from itertools import compress
+from datetime import date, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casenote.search import traits
-from casenote.search.candidates import WeighedQuery, focus
+from casenote.search.candidates import WeighedQuery, unit
 from casenote.search.dates import Period
 from casenote.search.query import Query, named_authors
-from casenote.search.terms import as_array, fold, word_terms
-from casenote.search.traits import has_trait
+from casenote.search.terms import as_array, word_terms
 from casenote.search.word_match import best_matches
-from casenote.store.index import Floats, Index, Pool, Terms
+from casenote.store.index import Floats, Index, Pool
 
-_DAY = 86_400_000_000  # microseconds
-_EPOCH = date(1970, 1, 1).toordinal()
+# A name is a group, a dot, and the signal's own name. Each line is filled at once.
+SIGNALS = (
+    "meaning.whole", "meaning.rare_words", "meaning.typical", "words.rare", "terms.bm25",
+    "meaning.whole_gap", "meaning.rare_words_gap", "meaning.typical_gap", "words.rare_gap", "terms.bm25_gap",
+    "terms.share", "words.all", "words.standing_out", "literal.share", "subject.share",
+    "author.named", "author.mentioned", "author.asked",
+    "date.within", "date.soon_after", "date.soon_before",
+    "wording.time", "wording.asks", "wording.first_person", "wording.name", "wording.number",
+    "role.assistant", "role.user", "standing.instruction", "standing.preference",
+    "answer.time", "answer.name", "answer.number", "role.assistant_asked", "role.user_unasked",
+    "wording.length", "wording.rare_terms", "wording.new_terms", "role.lead",
+    "thread.member", "thread.previous", "thread.second_previous", "thread.following", "thread.answers",
+    "thread.answers_words", "thread.like_previous", "thread.like_following",
+    "thread.with_previous", "thread.before", "thread.around", "thread.wide", "thread.best", "thread.new",
+)  # fmt: skip
+ROW = {name: row for row, name in enumerate(SIGNALS)}
+
+_DAY = 86_400  # seconds
 _DAYS_TO_FADE = 7
 _EXACT_MATCH = 0.5
-_ANSWERS = {"answer.time": traits.TELLS_TIME, "answer.name": traits.HAS_NAME, "answer.number": traits.HAS_NUMBER}
-Signals = dict[str, Floats]
+_BUCKETS = 1 << 14  # for counting the candidates' terms, where a few collisions do no harm
+_TRAIT_ROWS = (np.arange(1 << traits.COUNT) >> np.arange(traits.COUNT)[:, None] & 1).astype(np.float32)
+_ANSWERS = (
+    (traits.TELLS_TIME, "answer.time", "wording.time"),
+    (traits.HAS_NAME, "answer.name", "wording.name"),
+    (traits.HAS_NUMBER, "answer.number", "wording.number"),
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Measured:
-    signals: Signals
-    cosines: Floats
-    held: NDArray[np.bool_]  # which of the query's terms each passage holds, by term and passage
-    names: list[str]  # the query's words that name an author
-    has_words: bool
+    signals: Floats
+    cosines: Floats  # with the query, as the embedder gives them
+    counts: Floats  # of each of the query's terms in each passage
+    topical: list[bool]  # which of those terms are not an author's name or a day's
+    matches: Floats | None  # how well each passage matches each of the query's topical words, if words have vectors
+    word_weights: Floats
 
 
 def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool = True) -> Measured:
     query = weighed.query
+    signals = np.zeros((len(SIGNALS), len(pool.ids)), np.float32)
     named = named_authors(query, pool.author_names)
     names = sorted({word for found in named.values() for word in found})
-    counts = _count_terms(pool, weighed.terms)
-    held = counts > 0
-    # A named author is matched as an author, so the name must not also count as a topic.
-    idf = weighed.idf * np.array([word not in names for word in query.terms.values()], np.bool_)
-    shares = idf / (idf.sum() + 1)
-    word_weights = weighed.word_idf * np.array(
-        [fold(query.encoding.words[position]) not in names for position in query.word_positions], np.bool_
-    )
-    spread = _spread(pool.vectors)
-    cosines = pool.vectors @ query.encoding.vector
-    focused = pool.vectors @ focus(query, word_weights) / spread
-    thread = ThreadSignals(pool)
-    length = pool.term_counts / max(weighed.mean_terms, 1)
-    signals = {
-        "meaning.whole": cosines / spread,
-        "meaning.standalone": _standalone(pool, cosines / spread),
-        "meaning.rare_words": focused,
-        "terms.bm25": shares @ (counts * 2.2 / (counts + 0.6 + 0.6 * length)),
-        "terms.share": shares @ held,
-        "literal.share": _literal_share(weighed, held),
-        "subject.share": _subject_share(pool, query, shares),
-        "author.named": _about(pool, named, names),
-        **_date_signals(pool, query.periods),
-        **{name: has_trait(pool.traits, trait) for name, trait in _ANSWERS.items() if query.wanted_traits & trait},
-        **thread.of_turns(focused),
-    }
-    has_words = use_words and bool(word_weights.any())
-    if has_words:
-        assert query.encoding.word_vectors is not None
-        kept = word_weights > 0
-        vectors = query.encoding.word_vectors[query.word_positions][kept]
-        matches = best_matches(vectors, index.word_bits(pool.ids)) / spread
+    # An author is matched as an author and "yesterday" as a date, so neither must also count as a topic.
+    spent = {*names, *(query.date_words if query.periods and _measure_dates(signals, pool, query) else ())}
+    topical = [word not in spent for word in query.terms.values()]
+    counts, shares = _measure_terms(signals, pool, weighed, topical, names)
+    if named:
+        wrote = np.zeros(len(pool.author_names), np.float32)
+        wrote[list(named)] = 1
+        signals[ROW["author.named"]] = wrote[pool.authors]
+        signals[ROW["author.mentioned"]] *= 1 - signals[ROW["author.named"]]
+        signals[ROW["author.asked"]] = 1
+
+    kept = [row for row, word in enumerate(query.vector_words) if word not in spent] if use_words else []
+    vectors, focus, matches, weights = pool.vectors, query.encoding.vector, None, shares
+    if kept:
+        units = weighed.word_units.take(kept, axis=0)
+        weights = np.array([weighed.word_idf[row] for row in kept], np.float32)
+        weights /= weights.sum()
+        focus, matches = unit(weights @ units), best_matches(units, index.word_bits(pool.ids))
+    mean = np.full(len(vectors), 1 / len(vectors), np.float32) @ vectors
+    signals[:3] = np.array([query.encoding.vector, focus, mean]) @ vectors.T
+    cosines = signals[0].copy()
+    if (spread := _spread(mean, len(vectors))) < 1:
+        signals[:3] = 1 - (1 - signals[:3]) / spread
+    if matches is None:  # An embedder that nothing was fitted on is not second-guessed.
+        signals[ROW["meaning.typical"]] = 0
+
+    coverage = np.minimum(counts, 1)
+    if matches is not None:
         # The very word counts even where it has no vector, as in a tag, or an odd one.
-        for row, position in enumerate(compress(weighed.word_terms, kept)):
-            if position >= 0:
-                np.maximum(matches[row], held[position] * np.float32(_EXACT_MATCH), out=matches[row])
-        weights = word_weights[kept] / word_weights.sum()
-        signals["words.rare"] = weights @ matches
-        signals["words.all"] = matches.mean(axis=0)
-        signals |= thread.of_windows(matches, weights)
-    else:
-        signals |= thread.of_windows(held.astype(np.float32), shares)
-    return Measured(signals, cosines, held, names, has_words)
+        padded = np.concatenate([coverage, signals[-1:]])
+        np.maximum(matches, _EXACT_MATCH * padded.take([weighed.word_terms[row] for row in kept], axis=0), out=matches)
+        coverage = matches
+    if len(coverage):
+        signals[ROW["words.rare"]] = weights @ coverage
+        signals[ROW["words.all"]] = coverage.sum(axis=0) / len(coverage)
+        peaks = np.exp(8 * coverage if kept else 3 * coverage)
+        peaks *= len(vectors) / peaks.sum(axis=1, keepdims=True)
+        signals[ROW["words.standing_out"]] = weights @ np.log1p(peaks)
+    signals[5:10] = signals[:5] - signals[:5].max(axis=1, keepdims=True)
+    _measure_traits(signals, pool, query)
+    if pool.threads.any():
+        _measure_threads(signals, pool, coverage, weights, spread)
+    return Measured(signals, cosines, counts, topical, matches, weights)
 
 
-def _spread(vectors: Floats) -> float:
-    """Some embedders crowd all cosines near 1. Dividing by this puts them on one scale."""
-    count = len(vectors)
-    total = vectors.sum(axis=0)
-    mean_cosine = (float(total @ total) - count) / max(count * (count - 1), 1)
-    return min(1.0, max(0.2, (1 - mean_cosine) / 0.6))
+def _spread(mean: Floats, count: int) -> float:
+    """Some embedders crowd all cosines near 1. This is by how much, from the mean of `count` unit vectors."""
+    mean_cosine = (float(mean.dot(mean)) * count - 1) / max(count - 1, 1)
+    return min(1.0, max(0.15, (1 - mean_cosine) / 0.55))
 
 
-def _count_terms(pool: Pool, terms: Terms) -> Floats:
-    """How often each term stands in each passage."""
-    size = len(pool.ids)
-    rows, positions = np.divmod(np.flatnonzero(terms[:, None] == pool.terms), max(len(pool.terms), 1))
-    owners = np.searchsorted(np.cumsum(pool.term_counts), positions, side="right")
-    return np.bincount(rows * size + owners, minlength=len(terms) * size).reshape(-1, size).astype(np.float32)
+def _measure_terms(
+    signals: Floats, pool: Pool, weighed: WeighedQuery, topical: list[bool], names: list[str]
+) -> tuple[Floats, Floats]:
+    """Returns how often each passage holds each of the query's terms, and each term's share of the query."""
+    query, size = weighed.query, len(pool.ids)
+    owners = np.arange(size).repeat(pool.term_counts)
+    buckets = (pool.terms & (_BUCKETS - 1)).astype(np.intp)
+    name_terms = [word_terms(name)[0] for name in names]
+    wanted = as_array([*query.terms, *name_terms, *query.phrases])
+    counts = _count_terms(pool, wanted, owners, buckets)
+    own, phrases = len(query.terms), len(query.terms) + len(names)
 
-
-def _standalone(pool: Pool, cosines: Floats) -> Floats:
-    """A note outside any thread says all that it means, so its cosine deserves more trust than a turn's.
-
-    It is measured from the level of the best few, so that such notes gain nothing on turns as a class.
-    """
-    level = np.sort(cosines)[-5:].mean()
-    relative: Floats = (cosines - level) * (pool.threads == 0)
-    return relative
-
-
-def _literal_share(weighed: WeighedQuery, held: NDArray[np.bool_]) -> Floats:
-    literal = set(weighed.query.literal_terms)
-    idf = weighed.idf * np.array([term in literal for term in weighed.query.terms], np.bool_)
-    share: Floats = idf @ held / (idf.sum() + 0.5)
-    return share
-
-
-def _subject_share(pool: Pool, query: Query, shares: Floats) -> Floats:
-    """How much of the query is the very name that a passage is about."""
-    result = np.zeros(len(pool.ids), np.float32)
-    phrases = as_array(query.phrases)
-    if found := phrases[(phrases[:, None] == pool.terms).any(axis=1)].tolist():
-        covered = np.array([[word in query.phrases[term] for word in query.terms.values()] for term in found])
-        result = np.sqrt(covered @ shares) @ (_count_terms(pool, as_array(found)) > 0)
-    return result
-
-
-def _about(pool: Pool, named: dict[int, list[str]], names: list[str]) -> Floats:
-    """Whether a named author wrote a passage, or is spoken of in it, not merely spoken to."""
-    wrote = np.zeros(len(pool.author_names), np.bool_)
-    wrote[list(named)] = True
-    about = wrote[pool.authors]
+    idf = [value * known * topic for value, known, topic in zip(weighed.idf, weighed.known, topical, strict=True)]
+    total = sum(idf) + 1
+    shares = np.array([value / total for value in idf], np.float32)
+    lengths = pool.term_counts.astype(np.float32)
+    frequency, held = counts[:own], np.minimum(counts, 1)
+    saturation = frequency + (0.6 + lengths * (0.6 / max(weighed.mean_terms, 1)))
+    signals[ROW["terms.bm25"]] = (2.2 * shares) @ (frequency / saturation)
+    signals[ROW["terms.share"]] = shares @ held[:own]
+    if query.literal_terms:
+        literal = [value * (term in query.literal_terms) for term, value in zip(query.terms, idf, strict=True)]
+        signals[ROW["literal.share"]] = np.array(literal, np.float32) @ held[:own] / (sum(literal) + 0.5)
     if names:
-        terms = as_array([*(word_terms(name)[0] for name in names), *map(traits.address_term, names)])
-        mentions, addresses = np.split(_count_terms(pool, terms), 2)
-        about |= (mentions > addresses).all(axis=0)
-    return about.astype(np.float32)
+        signals[ROW["author.mentioned"]] = held[own:phrases].min(axis=0)
+    # How much of the query is the very name that a passage is about.
+    for row in held[phrases:].any(axis=1).nonzero()[0].tolist():
+        phrase = query.phrases[int(wanted[phrases + row])]
+        covered = sum(value for word, value in zip(query.terms.values(), idf, strict=True) if word in phrase)
+        signals[ROW["subject.share"]] += math.sqrt(covered / total) * held[phrases + row]
+
+    signals[ROW["wording.length"]] = np.log1p(lengths)
+    if pool.threads.any():  # A turn that brings words of its own tells more than one that echoes others.
+        first_owner = np.empty(_BUCKETS, np.intp)
+        first_owner[buckets[::-1]] = owners[::-1]
+        rare = np.bincount(owners, 1 / np.bincount(buckets)[buckets], size)
+        new = np.bincount(owners, first_owner[buckets] == owners, size)
+        signals[ROW["wording.rare_terms"] : ROW["wording.new_terms"] + 1] = np.log1p([rare, new]) * (pool.threads != 0)
+    return frequency, shares
 
 
-def _date_signals(pool: Pool, periods: list[Period]) -> Signals:
-    if not periods:
-        return {}
-    days = np.clip(pool.times // _DAY + _EPOCH, 1, date.max.toordinal())
-    distinct, positions = np.unique(days, return_inverse=True)
-    years = [date.fromordinal(day).year for day in distinct.tolist()]
-    within, after, before = np.zeros((3, len(distinct)), np.float32)
-    for period in periods:
-        bounds = {year: [day.toordinal() for day in period.bounds(year)] for year in set(years)}
-        first, last = np.array([bounds[year] for year in years]).T
-        within = np.maximum(within, (first <= distinct) & (distinct <= last))
-        after = np.maximum(after, (distinct > last) * np.exp(-np.abs(distinct - last) / _DAYS_TO_FADE))
-        before = np.maximum(before, (distinct < first) * np.exp(-np.abs(distinct - first) / _DAYS_TO_FADE))
-    outside = 1 - within
-    return {
-        "date.within": within[positions],
-        "date.soon_after": (after * outside)[positions],
-        "date.soon_before": (before * outside)[positions],
-    }
+def _count_terms(pool: Pool, wanted: NDArray[np.int32], owners: NDArray[np.intp], buckets: NDArray[np.intp]) -> Floats:
+    """By term and passage. Only the few terms that share a bucket with a wanted one are compared."""
+    size = len(pool.ids)
+    likely = np.zeros(_BUCKETS, np.bool_)
+    likely[wanted & (_BUCKETS - 1)] = True
+    positions = likely[buckets].nonzero()[0]
+    rows, columns = np.divmod((wanted[:, None] == pool.terms[positions]).ravel().nonzero()[0], max(len(positions), 1))
+    counts = np.bincount(rows * size + owners[positions[columns]], minlength=len(wanted) * size)
+    return counts.reshape(-1, size).astype(np.float32)
 
 
-class ThreadSignals:
-    """A passage with no thread gets the others' average, so that it is not at a disadvantage."""
+def _measure_traits(signals: Floats, pool: Pool, query: Query) -> None:
+    first = ROW["wording.time"]
+    signals[first : first + traits.COUNT] = _TRAIT_ROWS.take(pool.traits, axis=1, mode="wrap")
+    for trait, name, source in _ANSWERS:
+        if query.wanted_traits & trait:
+            signals[ROW[name]] = signals[ROW[source]]
+    # Wording tells a turn that informs from small talk. A note outside any thread was written to inform.
+    signals[first : ROW["wording.number"] + 1] *= pool.threads != 0
+    by_assistant = signals[ROW["role.assistant"]]
+    if by_assistant.any():
+        # By how much the assistant's passage is closer than any of the others.
+        closeness = signals[ROW["meaning.rare_words"]] + signals[ROW["words.rare"]]
+        signals[ROW["role.lead"]] = by_assistant * np.maximum(closeness - (closeness * (1 - by_assistant)).max(), -0.1)
+        if query.asks_assistant:
+            signals[[ROW["role.assistant_asked"], ROW["role.user_unasked"]]] = by_assistant, signals[ROW["role.user"]]
+            signals[ROW["role.assistant"] : ROW["role.user"] + 1] = 0
 
-    def __init__(self, pool: Pool) -> None:
-        own = np.arange(len(pool.ids))
-        self._traits = pool.traits
-        self._has_following = pool.following >= 0
-        self._has_previous = pool.previous >= 0
-        self._previous = np.where(self._has_previous, pool.previous, own)
-        self._following = np.where(self._has_following, pool.following, own)
-        self._threaded = pool.threads != 0
-        self._count = int(self._threaded.sum())
-        self._order = np.argsort(pool.threads, kind="stable")
-        ordered = pool.threads[self._order]
-        begins = np.concatenate([[True], ordered[1:] != ordered[:-1]])
-        self._starts = np.flatnonzero(begins)
-        self._groups = np.empty_like(own)
-        self._groups[self._order] = np.cumsum(begins) - 1
 
-    def of_turns(self, scores: Floats) -> Signals:
-        """The scores of the turns on each side, and the kind of turn that this one is."""
-        if not self._count:
-            return {}
-        asks = has_trait(self._traits, traits.ASKS)
-        centred = scores - scores.mean()
-        previous = centred[self._previous] * self._has_previous
-        return self._even_out(
-            {
-                "thread.previous": previous,
-                "thread.answers": previous * asks[self._previous],
-                "thread.second_previous": previous[self._previous] * self._has_previous,
-                "thread.following": centred[self._following] * self._has_following,
-                "wording.asks": asks,
-                "wording.first_person": has_trait(self._traits, traits.FIRST_PERSON),
-                "wording.time": has_trait(self._traits, traits.TELLS_TIME),
-                "wording.name": has_trait(self._traits, traits.HAS_NAME),
-                "wording.number": has_trait(self._traits, traits.HAS_NUMBER),
-            }
-        )
+def _measure_threads(signals: Floats, pool: Pool, coverage: Floats, weights: Floats, spread: float) -> None:
+    own = np.arange(len(pool.ids))
+    member, has_previous, has_following = pool.threads != 0, pool.previous >= 0, pool.following >= 0
+    previous, following = np.where(has_previous, pool.previous, own), np.where(has_following, pool.following, own)
+    two_back, two_on = previous[previous], following[following]
+    focused, covered = signals[ROW["meaning.rare_words"]], signals[ROW["words.rare"]]
+    focused = focused - focused.sum() / len(own)
+    before = focused[previous] * has_previous
+    asked = signals[ROW["wording.asks"]][previous] * has_previous
+    like_previous = (1 - (1 - np.vecdot(pool.vectors, pool.vectors.take(previous, axis=0))) / spread) * has_previous
+    signals[ROW["thread.member"] : ROW["thread.like_following"] + 1] = (
+        member,
+        before,
+        before[previous] * has_previous,
+        focused[following] * has_following,
+        before * asked,
+        (covered[previous] - covered.sum() / len(own)) * asked,
+        like_previous,
+        like_previous[following] * has_following,
+    )
+    # How much better the query is covered when nearby passages may each match a part of it.
+    windows = np.empty((4, *coverage.shape), np.float32)
+    with_previous, with_two, around, wide = windows
+    one_back = coverage.take(previous, axis=1)
+    earlier = np.maximum(one_back, coverage.take(two_back, axis=1))
+    np.maximum(coverage, one_back, out=with_previous)
+    np.maximum(coverage, earlier, out=with_two)
+    np.maximum(with_two, with_two.take(two_on, axis=1), out=around)
+    np.maximum(around.take(two_back, axis=1), around.take(two_on, axis=1), out=wide)
+    signals[ROW["thread.with_previous"] : ROW["thread.wide"] + 1] = weights @ windows - covered
+    groups = np.sort(pool.threads).searchsorted(pool.threads)
+    best_in_thread = np.zeros(len(own), np.float32)
+    np.maximum.at(best_in_thread, groups, covered)
+    signals[ROW["thread.best"]] = (best_in_thread[groups] - covered) * member
+    signals[ROW["thread.new"]] = weights @ np.maximum(coverage - earlier * has_previous, 0) * member
 
-    def of_windows(self, matches: Floats, weights: Floats) -> Signals:
-        """How much better the query is covered when nearby passages may each match a part of it."""
-        if not self._count:
-            return {}
-        with_previous = np.maximum(matches, matches.take(self._previous, axis=1))
-        before = np.maximum(matches, with_previous.take(self._previous, axis=1))
-        two_back, two_on = self._previous[self._previous], self._following[self._following]
-        around = np.maximum(before, before.take(two_on, axis=1))
-        wide = np.maximum(around.take(two_back, axis=1), around.take(two_on, axis=1))
-        own = weights @ matches
-        best_in_thread = np.maximum.reduceat(own[self._order], self._starts)[self._groups]
-        return self._even_out(
-            {
-                "thread.with_previous": weights @ with_previous - own,
-                "thread.before": weights @ before - own,
-                "thread.around": weights @ around - own,
-                "thread.wide": weights @ wide - own,
-                "thread.best": best_in_thread - own,
-            }
-        )
 
-    def _even_out(self, signals: Signals) -> Signals:
-        if self._count < len(self._threaded):
-            for values in signals.values():
-                values[~self._threaded] = values[self._threaded].mean()
-        return signals
+def _measure_dates(signals: Floats, pool: Pool, query: Query) -> bool:
+    """Returns whether any passage is from a period that was counted back from today."""
+    seconds = pool.times / 1e6
+    within, after, before = signals[ROW["date.within"] : ROW["date.soon_before"] + 1]
+    found = False
+    for period in query.periods:
+        for one in _occurrences(period, seconds):
+            start, end = one.bounds(query.zone)
+            inside = (start <= seconds) & (seconds < end)
+            fading = np.exp(np.minimum(np.minimum(seconds - start, end - seconds), 0) / (_DAY * _DAYS_TO_FADE))
+            np.maximum(within, inside, out=within)
+            np.maximum(after, fading * (seconds >= end), out=after)
+            np.maximum(before, fading * (seconds < start), out=before)
+            found |= period.relative and bool(inside.any())
+    signals[ROW["date.soon_after"] : ROW["date.soon_before"] + 1] *= 1 - within
+    return found
+
+
+def _occurrences(period: Period, seconds: NDArray[np.float64]) -> Sequence[Period]:
+    """A period without a year, in each of the years that the candidates are from."""
+    if not period.recurs:
+        return [period]
+    years = {1970 + year for year in (seconds // (365.2425 * _DAY)).astype(int).tolist()}
+    month, days = period.first.month, timedelta(period.first.day - 1)
+    starts = (date(year, month, 1) + days for year in years if 1970 < year < 9999)
+    return [Period(start, start + (period.last - period.first)) for start in starts]

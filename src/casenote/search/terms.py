@@ -32,10 +32,12 @@ _PLAIN_LETTERS = str.maketrans(
 _ARABIC_ARTICLE = re.compile("^(?:[وبفك]?ال|لل)(?=..)")
 _JOINED = re.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:[-.:/@+][a-z0-9_]++)++")
 _DOTTED_NUMBER = re.compile(r"(?<!\d)\d++(?:\.\d++)++")
-_JOINED_WORDS = re.compile(r"[a-z]++(?:[-/][a-z]++|\.[a-z]\b)++").fullmatch  # "well-known", "and/or", "e.g"
+_JOINED_WORDS = re.compile(r"^[a-z]++(?:[-/][a-z]++|\.[a-z]\b)++").fullmatch  # "well-known", "and/or", "e.g"
 _INNER = re.compile(r"[:/@]")
 _CONTRACTION = re.compile(r"\b\w+n't\b|'(?:s|re|ve|ll|d|m)\b")
 _PARTS = re.compile(r"[^\W\d_]+|\d+")
+_MAX_STEMMED = 64  # letters
+_MAX_CACHED = 24  # A run of Chinese has two terms for each character, and seldom comes again.
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
 
@@ -67,21 +69,31 @@ def term_of(token: str) -> int:
     return zlib.crc32(token.encode()) - 2**31
 
 
-@lru_cache(maxsize=65_536)
-def word_terms(word: str) -> tuple[int, ...]:
-    """The terms of one folded word, the one for the whole word first."""
+def word_tokens(word: str) -> list[tuple[int, str]]:
+    """The terms of one folded word, each with what it stands for. That of the whole word, if it has one, is first."""
     if word in STOP_WORDS:
-        return ()
+        return []
     if is_unspaced(word):
-        return tuple(map(term_of, [*(word[i : i + 2] for i in range(len(word) - 1)), *word]))
+        return [(term_of(token), token) for token in (*(word[i : i + 2] for i in range(len(word) - 1)), *word)]
     if word.isalpha():
-        word = _ARABIC_ARTICLE.sub("", word)
-        with _stemmer_lock:
-            return (term_of(_stemmer.stemWord(BASE_FORMS.get(word, word))),)
+        return [(_stem_term(word[:_MAX_STEMMED]), word)]
     parts = _PARTS.findall(word)
-    if parts == [word]:
-        return (term_of(word),)
-    return (term_of(word), *(term for part in parts for term in word_terms(part)))
+    return [(term_of(word), word), *(token for part in parts if part != word for token in word_tokens(part))]
+
+
+def word_terms(word: str) -> tuple[int, ...]:
+    return _cached_terms(word) if len(word) <= _MAX_CACHED else _cached_terms.__wrapped__(word)
+
+
+@lru_cache(maxsize=65_536)
+def _cached_terms(word: str) -> tuple[int, ...]:
+    return tuple([term for term, _ in word_tokens(word)])
+
+
+def _stem_term(word: str) -> int:
+    word = word if word.isascii() else _ARABIC_ARTICLE.sub("", word)
+    with _stemmer_lock:
+        return term_of(_stemmer.stemWord(BASE_FORMS.get(word, word)))
 
 
 def text_terms(text: str) -> list[int]:

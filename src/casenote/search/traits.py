@@ -1,50 +1,41 @@
-"""Small facts about a passage's wording, noted when it is indexed."""
+"""Small facts about a passage, noted as bits when it is indexed."""
 
 import re
 
-import numpy as np
-from numpy.typing import NDArray
-
-from casenote.search.english import MONTHS, WEEKDAYS
-from casenote.search.terms import fold, term_of
+from casenote.search.english import MONTHS, NUMBERS, WEEKDAYS
 
 TELLS_TIME = 1
 ASKS = 2
 FIRST_PERSON = 4
 HAS_NAME = 8
 HAS_NUMBER = 16
+BY_ASSISTANT = 32
+BY_USER = 64
+INSTRUCTS = 128
+PREFERS = 256
+COUNT = 9
 
+_ROLES: dict[str | None, int] = {"assistant": BY_ASSISTANT, "user": BY_USER}
 _CALENDAR_WORDS = "|".join(word for word in (*MONTHS, *WEEKDAYS) if word != "may")
 _PATTERNS = {
     TELLS_TIME: re.compile(
         rf"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:19|20)\d\d|{_CALENDAR_WORDS}"
         r"|(?:last|next|this|past) (?:night|morning|evening|week|weekend|month|year|spring|summer|autumn|fall|winter"
-        r"|mon|tues?|wed|thurs?|fri|sat|sun)|the other day|(?:day|week|month|year)s)\b",
-        re.IGNORECASE,
+        r"|mon|tues?|wed|thurs?|fri|sat|sun)|the other day|(?:day|week|month|year)s)\b"
     ),
-    ASKS: re.compile(r"[?？]"),
-    FIRST_PERSON: re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE),
-    HAS_NAME: re.compile(r"(?<!hey)(?<!anks)(?<=[a-z]) [\"“']?[A-Z][a-z]"),
-    HAS_NUMBER: re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice)\b", re.IGNORECASE),
+    ASKS: re.compile(r"[?？؟]"),
+    FIRST_PERSON: re.compile(r"\b(?:i|im|my|we|our)\b"),
+    HAS_NUMBER: re.compile(rf"\d|\b(?:{'|'.join(NUMBERS[1:])}|twice)\b"),
+    INSTRUCTS: re.compile(r"^(always|never)\b|from now on"),
+    PREFERS: re.compile(r"\bi (really )?(prefer|like|love|hate|dislike|enjoy)|rather\b"),
 }
-_ADDRESSED = re.compile(
-    r"(?:\b(?:[Hh]ey|[Hh]i|[Hh]ello|[Tt]hanks|[Tt]hank you|[Ww]ow|[Oo]h|[Dd]ear|[Cc]ongrats),? |, )"
-    r"([^\W\d_a-z]\w+)(?=\s*(?:[,.!?–-]|$))|^([^\W\d_a-z]\w+),"
-)
+# A capital within a sentence. One just before punctuation, after its first word, is likelier a greeting's.
+_NAME = re.compile(r"[a-z,] [a-z]++ [\"“']?[A-Z][a-z]|[a-z] [A-Z][a-z]++ [A-Za-z]")
 
 
-def traits_of(text: str) -> int:
-    return sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(text))
-
-
-def has_trait(traits: NDArray[np.int64], trait: int) -> NDArray[np.float32]:
-    return (traits & trait > 0).astype(np.float32)
-
-
-def address_terms(text: str) -> list[int]:
-    """Marks for names that a passage speaks to ("Thanks, Ana!") rather than about."""
-    return [address_term(fold(greeted or opening)) for greeted, opening in _ADDRESSED.findall(text)]
-
-
-def address_term(name: str) -> int:
-    return term_of(f">{name}")
+def traits_of(text: str, role: str | None) -> int:
+    lowered = text.lower()
+    found = sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(lowered))
+    if role == "assistant":
+        found &= ~(INSTRUCTS | PREFERS)
+    return found | _ROLES.get(role, 0) | HAS_NAME * bool(_NAME.search(text))

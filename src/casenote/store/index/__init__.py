@@ -11,6 +11,7 @@ from casenote.store.selection import Selection
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Terms = NDArray[np.int32]
+NO_IDS: Ids = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,5 +63,8 @@ class Index(Protocol):
     def word_bits(self, ids: Ids) -> list[bytes]:
         """The packed word vectors of each passage."""
 
-    def pool(self, ids: Ids, reach: int) -> Pool:
-        """These passages, and those up to `reach` steps away in their threads, which run by time and then id."""
+    def pool(self, ids: Ids, reach: int, others: Ids = NO_IDS) -> Pool:
+        """These passages, and those up to `reach` steps away in their threads, which run by time and then id.
+
+        The `others` join the pool without their neighbours.
+        """

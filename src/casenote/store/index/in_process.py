@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from casenote.store import packs, passages
 from casenote.store.database import Transaction
-from casenote.store.index import Floats, Ids, Index, Pool, Statistics, Terms
+from casenote.store.index import NO_IDS, Floats, Ids, Index, Pool, Statistics, Terms
 from casenote.store.index.column import best, distinct
 from casenote.store.index.postings import Posting
 from casenote.store.index.table import Mask, PassageTable
@@ -115,11 +115,11 @@ class InProcessIndex:
             table.word_bits.update(zip(missing, read, strict=True))
         return [table.word_bits[slot] for slot in slots]
 
-    def pool(self, ids: Ids, reach: int) -> Pool:
+    def pool(self, ids: Ids, reach: int, others: Ids = NO_IDS) -> Pool:
         table = self._table
-        found = [table.slots(ids)]
+        found = [table.slots(np.concatenate([ids, others]))]
         for adjacent in (table.previous.values, table.following.values):
-            step = found[0]
+            step = found[0][: len(ids)]
             for _ in range(reach):
                 step = adjacent[step]
                 step = step[step >= 0]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casenote.store.database import Transaction
-from casenote.store.index import Floats, Ids, Pool, Statistics, Terms
+from casenote.store.index import NO_IDS, Floats, Ids, Pool, Statistics, Terms
 from casenote.store.index.column import best
 from casenote.store.index.vectors import unit_rows
 from casenote.store.passages import PART_BITS, TERM_TYPE, Corpus, word_bits
@@ -127,8 +127,8 @@ class PostgresIndex:
     def word_bits(self, ids: Ids) -> list[bytes]:
         return word_bits(self._transaction, ids.tolist())
 
-    def pool(self, ids: Ids, reach: int) -> Pool:
-        members, steps = self._surroundings(ids, reach)
+    def pool(self, ids: Ids, reach: int, others: Ids = NO_IDS) -> Pool:
+        members, steps = self._surroundings(ids, reach, others)
         rows = self._transaction.rows(
             f"SELECT id, author, thread, time, traits, vector, terms FROM {_EACH_PASSAGE} ORDER BY id",
             members,
@@ -156,17 +156,18 @@ class PostgresIndex:
             following=following,
         )
 
-    def _surroundings(self, ids: Ids, reach: int) -> tuple[list[int], set[tuple[int, int]]]:
+    def _surroundings(self, ids: Ids, reach: int, others: Ids) -> tuple[list[int], set[tuple[int, int]]]:
         """The passages within reach, and the pairs that are next to each other in a thread."""
         # One step further, to tell whether the ends of two stretches touch.
         rows = self._transaction.rows(
             f"SELECT {_ALONG_THREAD.format('<', 'DESC')}, id, {_ALONG_THREAD.format('>', 'ASC')} FROM {_EACH_PASSAGE}",
             reach + 1,
             reach + 1,
-            np.unique(ids).tolist(),
+            np.union1d(ids, others).tolist(),
             *self._where,
         )
-        members = {member for before, id, after in rows for member in (id, *before[:reach], *after[:reach])}
+        members, seeds = {id for _, id, _ in rows}, set(ids.tolist())
+        members.update(near for before, id, after in rows if id in seeds for near in (*before[:reach], *after[:reach]))
         steps = {step for before, id, after in rows for step in pairwise([*reversed(before), id, *after])}
         return sorted(members), steps
 
