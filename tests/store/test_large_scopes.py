@@ -1,13 +1,18 @@
 """Past a thousand notes, a SQLite store keeps packed copies of its passages."""
 
+import random
+
 import numpy as np
 import pytest
 from support.stores import everything_stored, tamper
 from support.word_embedder import WordCounts
 
 from casenote import Memory
+from casenote.search.terms import as_array, text_terms
 from casenote.store import integrity
+from casenote.store.index import postings, table
 from casenote.store.index.vectors import Vectors, unit_rows
+from casenote.store.passages import Corpus
 
 
 @pytest.fixture
@@ -60,3 +65,60 @@ def test_sign_bits_find_the_nearest_allowed_vector(count):
     places = [0, 7, count // 2, count - 1]
     found = [vectors.nearest(query, 3, allowed)[0][0] for query in unit_rows(rows[places])]
     assert [slot == place for slot, place in zip(found, places, strict=True)] == [True, False, True, True]
+
+
+def test_the_vote_finds_nearly_all_true_neighbours_even_from_four_bits():
+    chance = np.random.default_rng(0)
+    topics = chance.normal(size=(300, 191))
+    floats = topics[chance.integers(300, size=9_000)] + topics[chance.integers(300, size=9_000)] + 0.5
+    rows = (floats * 127 / np.abs(floats).max(axis=1, keepdims=True)).astype(np.int8)
+    queries = unit_rows(topics[:20] + topics[20:40] + 0.5)
+    exact = np.argsort(-queries @ unit_rows(rows).T)[:, :10]
+    for compact in (False, True):
+        vectors = Vectors(compact=compact)
+        for part in np.split(rows, [4_100, 4_101, 8_300]):
+            vectors.extend(part)
+            vectors.nearest(queries[0], 1, np.ones(len(vectors._rows.values), bool))
+        found = [vectors.nearest(query, 20, np.ones(len(rows), bool))[0] for query in queries]
+        assert np.mean([np.isin(best, own) for best, own in zip(exact, found, strict=True)]) > 0.97
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_an_index_that_follows_changes_equals_one_that_is_loaded_anew(compact, monkeypatch):
+    """With tiny blocks, so that a few notes cross many of their borders."""
+    monkeypatch.setattr(postings, "_BLOCK_BITS", 4)
+    monkeypatch.setattr(postings, "_BLOCK", 16)
+    monkeypatch.setattr(postings, "_SORT_COST_IN_SCANS", 150)
+    monkeypatch.setattr(table, "_COMPACT_FROM", 0 if compact else 10**6)
+    chance, words = random.Random(0), [f"word{letter}" for letter in "abcdefghijkl"]
+    terms = as_array(dict.fromkeys(text_terms(" ".join(words))))
+
+    def answers(memory):
+        with memory._context.index(Corpus.NOTES) as (_, index):
+            matching = [
+                sorted(index.matching(terms[n : n + 1], np.ones(1, np.float32), 999)) for n in range(len(terms))
+            ]
+            pool = index.pool(index.nearest(WordCounts().embed(["worda"])[0], 999)[0], 1)
+            own_terms = np.split(pool.terms, pool.term_counts.cumsum()[:-1])
+            ends = (np.where(end < 0, -1, pool.ids[end]) for end in (pool.previous, pool.following))
+            passages = sorted(zip(pool.ids, *ends, map(list, own_terms), strict=True))
+            return matching, passages, compact or index.statistics(terms).doc_freq.tolist()
+
+    with Memory("memory.db", embedder=WordCounts()) as memory:
+        for step in range(45):
+            memory.add_many(
+                {
+                    "id": str(chance.randrange(90)),
+                    "text": " ".join(chance.choices(words, k=chance.choice([1, 5, 400]))),
+                    "thread": chance.choice(["a", "b", None]),
+                    "time": f"2024-01-01T00:{max(0, step - chance.choice([0, 0, 9])):02}",
+                }
+                for _ in range(chance.choice([1, 1, 3]))
+            )
+            if step % 5 == 4:
+                memory.delete(chance.choice(memory.list()).id)
+            if step % 3 == 2:
+                with monkeypatch.context() as plain, Memory("memory.db", embedder=WordCounts()) as fresh:
+                    plain.setattr(table, "_COMPACT_FROM", 10**6)
+                    expected = answers(fresh)
+                assert answers(memory) == expected, step

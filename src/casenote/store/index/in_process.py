@@ -16,15 +16,17 @@ from casenote.store.database import Transaction
 from casenote.store.index import NO_IDS, Floats, Ids, Index, Pool, Statistics, Terms
 from casenote.store.index.column import best, distinct
 from casenote.store.index.postings import Posting
-from casenote.store.index.table import Mask, PassageTable
-from casenote.store.index.vectors import SMALL, unit_rows
+from casenote.store.index.table import MAX_WITH_WORDS, Mask, PassageTable
+from casenote.store.index.vectors import unit_rows
 from casenote.store.passages import PART_BITS, TERM_TYPE, Corpus
 from casenote.store.selection import Condition, Lookup, Selection
 
 _RECENT = 4_000
 _MAX_POSTINGS = 30_000
-_RESCORING_MARGIN = 10  # passages
+_RESCORING_MARGIN, _MAX_RESCORED = 10, 30  # passages
 _MAX_RETESTED = 2_000  # slots. For more, a filter's whole lookup is quicker.
+_READ_ALL_WORDS_AFTER = 20  # once searches have asked for one passage in this many, more will come
+_WORDS_PER_READ = 5_000  # passages
 _MAX_INDEXES = 256
 _MAX_BYTES = 400_000_000  # beside the two indexes last used, whatever their size
 
@@ -60,9 +62,11 @@ class InProcessIndex:
         table = self._table
         if not table.living:
             return np.empty(0, np.int64), np.empty(0, np.float32)
-        slots, cosines = table.vectors.nearest(vector, count + _RESCORING_MARGIN * table.compact, self._without(avoid))
+        # Among many, a few near misses matter little, and the ranker reads their exact vectors anyway.
+        rescored = table.compact and count <= _MAX_RESCORED
+        slots, cosines = table.vectors.nearest(vector, count + _RESCORING_MARGIN * rescored, self._without(avoid))
         ids = table.ids.values[slots]
-        if table.compact and len(ids):
+        if rescored and len(ids):
             cosines = np.vecdot(self._contents(slots)[0], vector)
             top = best(cosines, count)
             return ids[top], cosines[top]
@@ -107,13 +111,16 @@ class InProcessIndex:
 
     def word_bits(self, ids: Ids) -> list[bytes]:
         table = self._table
-        if table.size > SMALL:
+        if table.size > MAX_WITH_WORDS:
             return passages.word_bits(self._transaction, ids.tolist())
-        slots = table.slots(ids).tolist()
-        if missing := [slot for slot in slots if slot not in table.word_bits]:
-            read = passages.word_bits(self._transaction, table.ids.values[missing].tolist())
-            table.word_bits.update(zip(missing, read, strict=True))
-        return [table.word_bits[slot] for slot in slots]
+        slots, held = table.slots(ids).tolist(), table.word_bits
+        missing = [slot for slot in slots if slot not in held]
+        if missing and table.size // _READ_ALL_WORDS_AFTER < len(held) < table.living // 2:
+            missing = [slot for slot in table.alive.values.nonzero()[0].tolist() if slot not in held]
+        for start in range(0, len(missing), _WORDS_PER_READ):
+            part = missing[start : start + _WORDS_PER_READ]
+            held.update(zip(part, passages.word_bits(self._transaction, table.ids.values[part].tolist()), strict=True))
+        return [held[slot] for slot in slots]
 
     def pool(self, ids: Ids, reach: int, others: Ids = NO_IDS) -> Pool:
         table = self._table

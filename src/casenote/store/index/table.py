@@ -16,6 +16,7 @@ from casenote.store.passages import PART_BITS, TERM_TYPE
 
 Mask = NDArray[np.bool_]
 
+MAX_WITH_WORDS = 150_000  # passages
 _COMPACT_FROM = 300_000  # passages
 _PART_MASK = (1 << PART_BITS) - 1
 _MAX_MASKS = 32
@@ -38,7 +39,7 @@ class PassageTable:
         self.vectors = Vectors(compact=self.compact, expected=2 * expected)
         self.postings = Postings(compact=self.compact)
         self.author_names: list[str | None] = []
-        self.word_bits: dict[int, bytes] = {}  # by slot; filled as they are read, while the table is small
+        self.word_bits: dict[int, bytes] = {}  # by slot; filled as they are read, up to MAX_WITH_WORDS
         self.living = 0
         self.living_terms = 0
         self.all_traits = 0
@@ -55,7 +56,7 @@ class PassageTable:
     @property
     def footprint(self) -> int:
         """Roughly the most bytes that it takes."""
-        return self.size * (3_000 if self.size <= SMALL else 400 if self.compact else 700)
+        return self.size * (2_200 if self.size <= SMALL else 400 if self.compact else 700) + 1_500 * len(self.word_bits)
 
     def needs_reloading(self) -> bool:
         return self.size > 2 * self.living + 1_000 or (self.living > 1.1 * _COMPACT_FROM and not self.compact)

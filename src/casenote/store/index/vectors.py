@@ -1,6 +1,8 @@
 """Nearest vectors: an exact scan for few, and for many a vote of sign bits whose leaders are scored again."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterator
+from itertools import cycle, zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from casenote.store.index import Floats
 from casenote.store.index.column import Column, best, untouched
 
 SMALL = 4_000  # passages
-_VOTERS = 95  # dimensions. More would cost in proportion, and find little more.
+_VOTERS = 71  # dimensions. More would cost in proportion, and find little more.
 _VOTE_BLOCK = 8_192  # words of 64 rows, so that the running counts stay in the processor's cache
 _SIGNED_AT_ONCE = 2_048  # rows
 _CENTRE_SAMPLE = 2_000  # rows
@@ -57,7 +59,7 @@ class Vectors:
             slots = allowed.nonzero()[0]
             cosines = np.vecdot(self._floats.values, vector)[slots]
         else:
-            slots = self._shortlist(vector, max(4 * count, 300, int(len(allowed) ** 0.5)), allowed)
+            slots = self._shortlist(vector, max(3 * count, 400, int(1.3 * len(allowed) ** 0.5)), allowed)
             rows = self._read(slots).astype(np.float32)
             cosines = np.vecdot(rows, vector) / np.sqrt(np.maximum(np.vecdot(rows, rows), 1e-12))
         top = best(cosines, count)
@@ -73,13 +75,11 @@ class Vectors:
             return allowed.nonzero()[0]
         self._update_signs()
         leaning = (vector - self._offset) * self._spread
-        voters = [(dim, leaning[dim] > 0) for dim in best(np.abs(leaning), _VOTERS).tolist()]
+        dims = best(np.abs(leaning), _VOTERS)
+        above, below = dims[leaning[dims] > 0].tolist(), dims[leaning[dims] <= 0].tolist()
         signs = self._signs[:, : self._signed // 64]
-        blocks = [
-            _count_bits(block[dim].copy() if above else ~block[dim] for dim, above in voters)
-            for block in np.split(signs, range(_VOTE_BLOCK, signs.shape[1], _VOTE_BLOCK), axis=1)
-        ]
-        digits = [np.concatenate(digit) for digit in zip(*blocks, strict=True)]
+        starts = range(0, signs.shape[1], _VOTE_BLOCK)
+        digits = np.hstack([_count_votes(signs[:, start : start + _VOTE_BLOCK], above, below) for start in starts])
         leaders = _highest(digits, np.packbits(allowed[: self._signed], bitorder="little").view(np.uint64), count)
         return np.concatenate([leaders, allowed[self._signed :].nonzero()[0] + self._signed])
 
@@ -91,7 +91,7 @@ class Vectors:
             self._centre = np.floor(sample.mean(axis=0)).astype(np.int8)
             # What all rows share says little. Taking half of it from the query found the most neighbours.
             self._offset, self._spread = units.mean(axis=0) / 2, units.std(axis=0)
-            self._signs, self._signed = untouched((self._dim, 2 * size // 64), np.dtype(np.uint64)), 0
+            self._signs, self._signed = untouched((self._dim, (size // 256 + 1) * 8), np.dtype(np.uint64)), 0
         for start in range(self._signed, size, _SIGNED_AT_ONCE):
             end = min(start + _SIGNED_AT_ONCE, size)
             above = (self._read(slice(start, end)) > self._centre).view(np.uint8).reshape(-1, 8, self._dim)
@@ -100,38 +100,44 @@ class Vectors:
         self._signed = size
 
 
-def _count_bits(bitmaps: Iterable[Bits]) -> list[Bits]:
-    """For each position, how many bitmaps have it set: one bitmap for each binary digit, the lowest first.
-
-    A chain of full adders, which overwrites the bitmaps.
-    """
-    levels: list[list[Bits]] = []  # for each digit, its running sum and at most one bitmap that waits to be added
-
-    def add(carry: Bits, lowest: int) -> None:
-        for level in levels[lowest:]:
-            if len(level) == 1:
-                level.append(carry)
-                return
-            waiting, total = level.pop(), level[0]
-            both = total & waiting
-            total ^= waiting
-            np.bitwise_and(total, carry, out=waiting)
-            total ^= carry
-            carry = np.bitwise_or(both, waiting, out=both)
-        levels.append([carry])
-
-    for bitmap in bitmaps:
-        add(bitmap, 0)
-    for digit, level in enumerate(levels):
-        if len(level) == 2:
-            add(np.zeros_like(level[0]), digit)
-    return [level[0] for level in levels]
+def _count_votes(signs: Bits, above: list[int], below: list[int]) -> Bits:
+    """For each row, in how many of these dimensions it is on that side: a bitmap for each digit, the lowest first."""
+    width = (len(above) + len(below)).bit_length()
+    work = _aligned(3 * width + 1, signs.shape[1])
+    digits, rows = work[:width], list(work)
+    digits[:] = -((len(below) >> np.arange(width)) & 1).view(np.uint64)[:, None]
+    # The set bits of `below` are subtracted from its length, by adding them to the sum's complement.
+    for dims in (above, below):
+        bitmaps: Iterator[Bits] = map(signs.__getitem__, dims)
+        for digit in range(width):
+            bitmaps = _add_into(rows[digit], bitmaps, rows[width + digit :: width][:2], rows[-1])
+        deque(bitmaps, 0)
+        np.invert(digits, digits)
+    return digits
 
 
-def _highest(digits: list[Bits], allowed: Bits, count: int) -> NDArray[np.int64]:
+def _add_into(digit: Bits, bitmaps: Iterator[Bits], buffers: list[Bits], spare: Bits) -> Iterator[Bits]:
+    """A full adder. It takes two bitmaps at a time, and yields their carry in each of two buffers by turns."""
+    for (first, second), carry in zip(zip_longest(bitmaps, bitmaps), cycle(buffers)):
+        np.bitwise_and(digit, first, carry)
+        digit ^= first
+        if second is not None:
+            carry |= np.bitwise_and(digit, second, spare)
+            digit ^= second
+        yield carry
+
+
+def _aligned(rows: int, words: int) -> Bits:
+    """Each row starts on a cache line, which makes the adders nearly twice as fast."""
+    stride = -(-words // 8) * 8
+    raw = np.empty(rows * stride + 8, np.uint64)
+    return raw[-raw.ctypes.data % 64 // 8 :][: rows * stride].reshape(rows, stride)[:, :words]
+
+
+def _highest(digits: Bits, allowed: Bits, count: int) -> NDArray[np.int64]:
     """The allowed positions with the `count` highest numbers, and some that tie with the last."""
     ahead, tied, found = np.zeros_like(allowed), allowed, 0
-    for digit in reversed(digits):
+    for digit in digits[::-1]:
         higher = tied & digit
         if found + (more := int(np.bitwise_count(higher).sum())) >= count:
             tied = higher
