@@ -13,11 +13,12 @@ import numpy as np
 
 from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
 
-_SENTENCES = 6_000
+_SENTENCES = 4_000
 _SENTENCES_PER_NOTE = 3
 _MAX_SENTENCE_CHARS = 160
 _TURNS_PER_THREAD = 20
 _START = datetime(2020, 1, 1, tzinfo=UTC)
+COMMON_AUTHOR, COMMON_TAG = "Robin", "common"
 
 
 class Filler(WordEmbedder):
@@ -32,9 +33,10 @@ class Filler(WordEmbedder):
         self._sentences = list(zip(sentences, encode(real, sentences), strict=True))
         self._authors = sorted({turn["author"] for turn in turns})
         self._parts: dict[str, list[Encoding]] = {}
+        self._known = dict(self._sentences)
 
     def _text(self) -> str:
-        """A new text, which can be encoded cheaply once."""
+        """A new text, which can be encoded cheaply."""
         chosen = self._random.sample(self._sentences, _SENTENCES_PER_NOTE)
         text = " ".join(sentence for sentence, _ in chosen)
         self._parts[text] = [encoding for _, encoding in chosen]
@@ -45,15 +47,18 @@ class Filler(WordEmbedder):
             thread = number // _TURNS_PER_THREAD
             yield {
                 "text": self._text(),
-                "author": self._authors[(2 * thread + number % 2) % len(self._authors)],
+                "author": self._authors[thread % len(self._authors)] if number % 2 else COMMON_AUTHOR,
+                "tags": [COMMON_TAG] * (number % 3 > 0),
+                "metadata": {"kind": "ab"[number // 2 % 2], "n": number % 1_000},
                 "thread": f"thread-{thread}",
                 "time": _START + timedelta(hours=thread),
             }
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        return [
-            _joined(self._parts.pop(text)) if text in self._parts else encode(self._real, [text])[0] for text in texts
-        ]
+        """Other texts are mostly the sentences' clauses, which come again and again."""
+        unknown = [text for text in dict.fromkeys(texts) if text not in self._parts and text not in self._known]
+        self._known.update(zip(unknown, encode(self._real, unknown), strict=True))
+        return [_joined(self._parts[text]) if text in self._parts else self._known[text] for text in texts]
 
 
 def _joined(parts: list[Encoding]) -> Encoding:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -19,10 +20,11 @@ from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
 from casenote.embedding.model_files import find_model_files
 from casenote.errors import CasenoteError
 from casenote.records.plain import to_plain
+from casenote.store.migrations import FORMAT
 
 SIDE_BY_SIDE_NOTES = 1_000
 _QUERIES = 330
-_STARTS = 5
+_STARTS = 3
 _LARGEST_COPIED = 100_000
 _HERE = Path(__file__).parent
 
@@ -35,6 +37,7 @@ class SpeedReport:
     systems: dict[str, Figures] = field(default_factory=dict)
     sizes: dict[str, Figures] = field(default_factory=dict)
     scopes: dict[str, Figures] = field(default_factory=dict)
+    ratios: Figures = field(default_factory=dict)
 
 
 def measure_speed(
@@ -47,14 +50,34 @@ def measure_speed(
     for name, python in pythons.items():
         tell(f"Measuring {name} on {SIDE_BY_SIDE_NOTES:,} real turns")
         report.systems[name] = bench.side_by_side(name, python)
-    for size in sizes:
+    for size in sorted(sizes):
         tell(f"Filling and measuring a store of {size:,} notes")
         report.sizes[f"{size:,}"] = bench.at_size(size)
     for count in (1, scopes) if scopes else ():
         tell(f"Filling and measuring a store of {count:,} small scopes")
-        stores.fill_scopes(path := folder / f"scopes-{count}.db", count, bench.filler)
+        stores.fill_scopes(path := folder / f"scopes-{count}-format-{FORMAT}.db", count, bench.filler)
         report.scopes[f"{count:,}"] = bench.work("scopes", path)
+    report.ratios = _ratios(report)
     return report
+
+
+def _ratios(report: SpeedReport) -> Figures:
+    """The figures that hold from one machine to the next."""
+    own, ratios = report.systems["casenote"], {}
+    for size, figures in {f"{SIDE_BY_SIDE_NOTES:,} real turns": own, **report.sizes}.items():
+        ratios[f"search at {size}, to the floor"] = figures["search_ms"] / figures["floor_ms"]
+    if "mem0" in report.systems:
+        ratios["search, to Chroma's"] = own["search_ms"] / report.systems["chromadb"]["search_ms"]
+        ratios["single adds a second, to Mem0's"] = own["adds_per_second"] / report.systems["mem0"]["adds_per_second"]
+    changed = [(size, figures) for size, figures in report.sizes.items() if "delete_ms" in figures]
+    for size, figures in changed[-1:]:
+        for name in figures:
+            if name.startswith("filter "):
+                ratios[f"{name} at {size}, to no filter"] = figures[name] / figures["unfiltered_ms"]
+    for (smaller, before), (size, figures) in pairwise(changed):
+        for name, label in (("add_then_search_ms", "add then search"), ("delete_ms", "delete")):
+            ratios[f"{label} at {size}, to {smaller}"] = figures[name] / before[name]
+    return ratios
 
 
 class _Bench:
@@ -87,13 +110,14 @@ class _Bench:
         return figures | self.work("searches", store, name, python) | {"start_s": _start_seconds(start)}
 
     def at_size(self, size: int) -> Figures:
-        path = self._folder / f"notes-{size}.db"
-        stores.fill(path, size, self.filler)
+        path = stores.filled(self._folder, size, self.filler)
         _read_through(path)
         figures = self.work("searches", path) | {"start_s": _start_seconds(self._search_command(path))}
-        figures["agreement"] = stores.agreement(path, self._queries[:100])
+        figures["agreement"] = stores.agreement(path, self._queries[:50])
         if size <= _LARGEST_COPIED:
-            figures["bulk_ms_per_note"] = stores.bulk_ms_per_note(path, self.filler())
+            copy = Path(shutil.copy(path, self._folder / "changed.db"))
+            figures |= self.work("filters", copy) | self.work("changes", copy)
+            copy.unlink()
         return figures
 
     def work(self, measurement: str, store: Path, name: str = "casenote", python: Path | None = None) -> Figures:

@@ -1,6 +1,8 @@
-"""Large stores for the speed benchmark. They are filled through `Memory`, and a filled one is reused."""
+"""Large stores for the speed benchmark. A filled one is reused."""
 
-import time
+import random
+import shutil
+import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -11,22 +13,97 @@ import numpy as np
 from casenote.bench.speed.filler import Filler
 from casenote.context import Context
 from casenote.memory import Memory
+from casenote.records.notes import SUPERSEDES
+from casenote.settings import DEFAULT_SCOPE
+from casenote.store import packs
 from casenote.store.index.vectors import unit_rows
-from casenote.store.passages import Corpus
+from casenote.store.migrations import FORMAT
+from casenote.store.opening import open_database
+from casenote.store.passages import PART_BITS, Corpus
 
 NOTES_PER_SCOPE = 10
-_STEP = 5_000
+_ORIGINALS = 10_000  # notes
+_STEP = 1_000  # notes
+_SUPERSEDED_EVERY = 200  # notes
 _TOP = 10
 _ROWS_PER_READ = 50_000
+# What a copy's rows have otherwise than the original's, by table and column.
+_COPIED = {
+    "notes": {"seq": "seq + shift", "id": "id || '-' || shift"},
+    "labels": {"seq": "seq + shift"},
+    "ordered_labels": {"seq": "seq + shift"},
+    "links": {"source": "source || '-' || shift", "target": "target || '-' || shift"},
+    "passages": {"id": f"id + (shift << {PART_BITS})", "vector": "moved(vector)"},
+    "passage_words": {"id": f"id + (shift << {PART_BITS})"},
+}
 
 
-def fill(path: Path, size: int, filler: Callable[[], Filler]) -> None:
-    with Memory(path) as memory:
-        count = memory.count()
-    if count < size:
-        with Memory(path, embedder=filler()) as memory:
-            while (count := memory.count()) < size:
-                memory.add_many(filler().notes(count, min(size, count + _STEP)))
+def filled(folder: Path, size: int, filler: Callable[[], Filler]) -> Path:
+    """Up to 10,000 notes are added through `Memory`. A larger store repeats those, each time with other vectors."""
+    path = folder / f"notes-{size}-format-{FORMAT}.db"
+    if not path.exists():
+        partial = path.with_suffix(".partial")
+        for stale in folder.glob(f"{partial.name}*"):
+            stale.unlink()
+        if size <= _ORIGINALS:
+            _add(partial, size, filler())
+        else:
+            shutil.copy(filled(folder, _ORIGINALS, filler), partial)
+            _repeat(partial, -(-size // _ORIGINALS) - 1)
+        partial.rename(path)
+    return path
+
+
+def _add(path: Path, size: int, filler: Filler) -> None:
+    with Memory(path, scope=DEFAULT_SCOPE, embedder=filler) as memory:
+        for start in range(0, size, _STEP):
+            added = memory.add_many(filler.notes(start, min(size, start + _STEP)))
+            for older, newer in zip(added[::_SUPERSEDED_EVERY], added[50::_SUPERSEDED_EVERY], strict=False):
+                memory.link(newer, older, SUPERSEDES)
+
+
+def _repeat(path: Path, copies: int) -> None:
+    with closing(sqlite3.connect(path, isolation_level=None)) as file:
+        file.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; BEGIN")
+        (clock,) = file.execute("SELECT clock FROM scopes").fetchone()
+        file.create_function("moved", 1, _mover([row[0] for row in file.execute("SELECT vector FROM passages")]))
+        file.execute("CREATE TEMP TABLE copies (shift INTEGER PRIMARY KEY)")
+        file.executemany("INSERT INTO copies VALUES (?)", [[clock * (copy + 1)] for copy in range(copies)])
+        for table, changed in _COPIED.items():
+            listing = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND sql IS NOT NULL"
+            indexes = dict(file.execute(listing, [table]))
+            columns = [changed.get(row[1], row[1]) for row in file.execute(f"PRAGMA table_info({table})")]
+            # In the order of the table's key, which is several times quicker.
+            source = "copies CROSS JOIN originals" if table.startswith(("notes", "passage")) else "originals, copies"
+            for statement in (
+                *(f"DROP INDEX {name}" for name in indexes),
+                f"CREATE TEMP TABLE originals AS SELECT * FROM {table}",
+                f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {source}"
+                + " ORDER BY 2, 3" * source.startswith("originals"),
+                "DROP TABLE originals",
+                *indexes.values(),
+            ):
+                file.execute(statement)
+        file.execute("UPDATE scopes SET clock = ?", [end := clock * (copies + 1)])
+        file.execute("COMMIT")
+        file.execute("PRAGMA journal_mode = WAL")
+    with closing(open_database(str(path))) as database:
+        for start in range(0, end, _ROWS_PER_READ):
+            with database.write(DEFAULT_SCOPE) as transaction:
+                seqs = range(start, min(end, start + _ROWS_PER_READ), 256)
+                packs.refresh(transaction, Corpus.NOTES, [seq << PART_BITS for seq in seqs])
+
+
+def _mover(vectors: list[bytes]) -> Callable[[bytes], bytes]:
+    """Moves a vector by what sets some other one apart."""
+    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1).astype(np.float32)
+    offsets, chance = 0.6 * (rows - rows.mean(axis=0)), random.Random(0)
+
+    def moved(vector: bytes) -> bytes:
+        result = np.frombuffer(vector, np.int8) + offsets[chance.randrange(len(offsets))]
+        return bytes((result * (127 / abs(result).max())).round().astype(np.int8))
+
+    return moved
 
 
 def fill_scopes(path: Path, scopes: int, filler: Callable[[], Filler]) -> None:
@@ -37,23 +114,6 @@ def fill_scopes(path: Path, scopes: int, filler: Callable[[], Filler]) -> None:
             for number in range(count, scopes):
                 scope = memory.scoped(f"user-{number}" if number else "default")
                 scope.add_many(filler().notes(0, NOTES_PER_SCOPE))
-
-
-def bulk_ms_per_note(path: Path, filler: Filler) -> float:
-    """The cost of adding more notes to a copy of this store, with embedding all but left out."""
-    copy = path.with_name("bulk-copy.db")
-    try:
-        with Memory(path) as memory:
-            memory.backup(copy)
-        with Memory(copy, embedder=filler) as memory:
-            size = memory.count()
-            memory.add_many(filler.notes(size, size + 10))  # Loads the index.
-            notes = list(filler.notes(size, size + _STEP))
-            start = time.perf_counter()
-            memory.add_many(notes)
-            return 1000 * (time.perf_counter() - start) / _STEP
-    finally:
-        copy.unlink(missing_ok=True)
 
 
 def agreement(path: Path, queries: list[str]) -> float:

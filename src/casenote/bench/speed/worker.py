@@ -10,7 +10,8 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Sequence
-from itertools import cycle
+from functools import partial
+from itertools import count, cycle
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ else:
     import systems
 
 _SINGLE_ADDS = 200
+_CHANGES = 60
 _WARM_UP = 30
 _BLOCK = 25
 _SETTLE_SECONDS = 0.1  # The last action's worker threads go on spinning for a moment.
@@ -72,6 +74,34 @@ def measure_searches(system: systems.System, model: floor.BareModel, job: dict[s
     return {**medians_ms(actions, job["queries"]), "peak_mb": peak_megabytes()}
 
 
+def measure_filters(system: systems.Casenote, job: dict[str, Any]) -> dict[str, float]:
+    """Each filter passes about half of the notes. The last is new to the process every time."""
+    from casenote.bench.speed.filler import COMMON_AUTHOR, COMMON_TAG
+
+    search, bounds = partial(system.memory.search, k=systems.K), count(500, 0.001)
+    middle = system.memory.list(limit=1, offset=min(system.memory.count() // 2, 5_000))[0].time
+    actions: dict[str, Callable[[str], object]] = {
+        "unfiltered_ms": search,
+        "filter by tag": partial(search, tags=[COMMON_TAG]),
+        "filter by author": partial(search, author=COMMON_AUTHOR),
+        "filter by where": partial(search, where={"kind": "a"}),
+        "filter by as_of": partial(search, as_of=middle),
+        "filter by a new range": lambda query: search(query, where={"n": {"$gte": next(bounds)}}),
+    }
+    return medians_ms(actions, job["queries"][: _WARM_UP + 4 * _BLOCK])
+
+
+def measure_changes(system: systems.Casenote, job: dict[str, Any]) -> dict[str, float]:
+    memory = system.memory
+    for query in job["other_queries"][:_WARM_UP]:
+        system.search(query)
+    pairs = zip(job["turns"][:_CHANGES], job["queries"], strict=False)
+    both = [seconds(system.add, turn) + seconds(system.search, query) for turn, query in pairs]
+    offsets = range(0, memory.count(), memory.count() // _CHANGES + 1)
+    deletes = [seconds(memory.delete, id) for id in [memory.list(limit=1, offset=n)[0].id for n in offsets]]
+    return {"add_then_search_ms": 1000 * median(both), "delete_ms": 1000 * median(deletes)}
+
+
 def measure_scopes(system: systems.Casenote, job: dict[str, Any]) -> dict[str, float]:
     """Visit every scope, so that an unbounded cache would show, and then search one."""
     for scope in system.memory.scopes():
@@ -98,8 +128,8 @@ def _without_embedding(system: systems.Casenote, queries: list[str], others: lis
 
 def main(job_file: str, measurement: str, name: str, location: str) -> object:
     job = json.loads(Path(job_file).read_bytes())
-    if measurement == "scopes":
-        return measure_scopes(systems.Casenote(Path(location)), job)
+    if own := {"scopes": measure_scopes, "filters": measure_filters, "changes": measure_changes}.get(measurement):
+        return own(systems.Casenote(Path(location)), job)
     model = floor.BareModel(*job["model"])
     peers: dict[str, Callable[[Path, Any], systems.System]] = {"mem0": systems.Mem0, "chromadb": systems.Chroma}
     system: systems.System = peers[name](Path(location), model) if name in peers else systems.Casenote(Path(location))

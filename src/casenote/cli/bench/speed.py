@@ -22,6 +22,8 @@ _LABELS = {
     "adds_floor_per_second": "  the floor, a second",
     "bulk_ms_per_note": "bulk add, ms a note",
     "bulk_floor_ms_per_note": "  the floor, ms a note",
+    "add_then_search_ms": "add, then search, ms",
+    "delete_ms": "delete, ms",
     "kb_per_note": "disk, KB a note",
     "agreement": "agreement with an exact scan",
     "peak_mb": "peak memory, MB",
@@ -54,6 +56,8 @@ def _lines(result: "SpeedReport") -> Iterator[str]:
         if columns:
             yield ""
             yield from table([[title, *columns], *_rows(list(columns.values()))])
+    yield ""
+    yield from table([["ratio", ""], *([name, ratio] for name, ratio in result.ratios.items())])
 
 
 def _rows(columns: "list[Figures]") -> Iterator[list[object]]:
