@@ -20,7 +20,6 @@ from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
 from casenote.embedding.model_files import find_model_files
 from casenote.errors import CasenoteError
 from casenote.records.plain import to_plain
-from casenote.store.migrations import FORMAT
 
 SIDE_BY_SIDE_NOTES = 1_000
 _QUERIES = 330
@@ -55,7 +54,7 @@ def measure_speed(
         report.sizes[f"{size:,}"] = bench.at_size(size)
     for count in (1, scopes) if scopes else ():
         tell(f"Filling and measuring a store of {count:,} small scopes")
-        stores.fill_scopes(path := folder / f"scopes-{count}-format-{FORMAT}.db", count, bench.filler)
+        stores.fill_scopes(path := stores.kept_path(folder, f"scopes-{count}"), count, bench.filler)
         report.scopes[f"{count:,}"] = bench.work("scopes", path)
     report.ratios = _ratios(report)
     return report

@@ -17,9 +17,10 @@ from casenote.records.notes import SUPERSEDES
 from casenote.settings import DEFAULT_SCOPE
 from casenote.store import packs
 from casenote.store.index.vectors import unit_rows
-from casenote.store.migrations import FORMAT
+from casenote.store.migrations import FORMAT, scoped_tables
 from casenote.store.opening import open_database
 from casenote.store.passages import PART_BITS, Corpus
+from casenote.store.values import digest
 
 NOTES_PER_SCOPE = 10
 _ORIGINALS = 10_000  # notes
@@ -38,9 +39,14 @@ _COPIED = {
 }
 
 
+def kept_path(folder: Path, name: str) -> Path:
+    """A store of another schema is not reused: upgrading it would embed every note."""
+    return folder / f"{name}-{digest(FORMAT, scoped_tables()) & 0xFFFF:04x}.db"
+
+
 def filled(folder: Path, size: int, filler: Callable[[], Filler]) -> Path:
     """Up to 10,000 notes are added through `Memory`. A larger store repeats those, each time with other vectors."""
-    path = folder / f"notes-{size}-format-{FORMAT}.db"
+    path = kept_path(folder, f"notes-{size}")
     if not path.exists():
         partial = path.with_suffix(".partial")
         for stale in folder.glob(f"{partial.name}*"):
