@@ -22,6 +22,7 @@ from casenote.llm import Message, Model, OpenAIModel, Reply, ToolCall, ToolSpec,
 from casenote.memory import Memory
 from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
+from casenote.records.forgetting import Forgotten
 from casenote.records.impact import Blame, CurvePoint, Effect, Impact, PlanRecord
 from casenote.records.imports import ImportReport
 from casenote.records.items import Item
@@ -76,6 +77,7 @@ __all__ = [
     "Embedder",
     "EmbedderError",
     "EnrichReport",
+    "Forgotten",
     "Hit",
     "Impact",
     "ImportReport",

@@ -83,6 +83,12 @@ def check_query(value: object) -> str:
     return value
 
 
+def check_flag(value: object, field: str) -> bool:
+    if not isinstance(value, bool | None):
+        raise InputError(f"{field} must be true or false, not {_shown(value)}")
+    return bool(value)
+
+
 def check_share(value: object, field: str) -> float:
     if not isinstance(value, int | float) or not 0 <= value <= 1:
         raise InputError(f"{field} must be a number from 0 to 1, not {_shown(value)}")

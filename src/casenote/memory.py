@@ -20,11 +20,12 @@ from casenote.jobs import api as queue_api
 from casenote.jobs.background import Worker
 from casenote.limits import check_count, check_query
 from casenote.llm import Model
-from casenote.notes import api as notes_api
-from casenote.notes import items
+from casenote.notes import adding, items, reading
 from casenote.notes.conversations.storing import add_messages
+from casenote.notes.editing import link_notes
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
+from casenote.records.forgetting import Forgotten
 from casenote.records.impact import Blame, Impact
 from casenote.records.imports import ImportReport
 from casenote.records.items import Item
@@ -36,6 +37,7 @@ from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
 from casenote.store.filters import Filters, Time
 from casenote.upkeep import by_id, maintenance, tidying
+from casenote.upkeep.forgetting import forget
 from casenote.upkeep.tokens import Tokens
 from casenote.upkeep.upgrading import with_upgrades
 
@@ -123,11 +125,11 @@ class Memory:
             "keywords": keywords, "context": context, "category": category, "source": source,
             "metadata": metadata, "expires": expires, "role": role, "pinned": pinned,
         }  # fmt: skip
-        return notes_api.add(self._context, fields)
+        return adding.add(self._context, fields)
 
     def add_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:
         """Add texts, or mappings of `add`'s arguments. If one is bad, none is stored."""
-        return notes_api.add_many(self._context, items)
+        return adding.add_many(self._context, items)
 
     def add_messages(
         self,
@@ -171,6 +173,7 @@ class Memory:
         timezone: str | None = None,
         min_relevance: float | None = None,
         scopes: Iterable[str] | None = None,
+        log: bool = True,
     ) -> builtins.list[Hit]:
         """The best `k` notes among those that pass every filter, best first.
 
@@ -186,20 +189,35 @@ class Memory:
             timezone: Where days begin, such as "Europe/Berlin". By default CASENOTE_TIMEZONE, or UTC.
             min_relevance: Only hits with at least this `relevance`, from 0 to 1.
             scopes: Search these scopes in place of this memory's own. Each hit names its `scope`.
+            log: If false, the hits do not count as used.
         """
         check_count(k, "k")
         filters = Filters(tags, author, thread, since, until, where, as_of, role, timezone)
-        return search(self._context, check_query(query), k, filters, min_relevance=min_relevance, scopes=scopes)
+        return search(
+            self._context, check_query(query), k, filters, min_relevance=min_relevance, scopes=scopes, count=log
+        )
 
     def list(
         self, /, *, limit: int | None = None, offset: int = 0, retired: bool = False, **filters: Any
     ) -> builtins.list[Note]:
         """Notes that pass `search`'s filters, the last added first. With `retired`, the retired ones instead."""
-        return notes_api.page(self._context, Filters.named(filters), limit, offset, retired=retired)
+        return reading.page(self._context, Filters.named(filters), limit, offset, retired=retired)
 
     def count(self, /, *, retired: bool = False, **filters: Any) -> int:
         """How many notes `list` would give."""
-        return notes_api.count(self._context, Filters.named(filters), retired=retired)
+        return reading.count(self._context, Filters.named(filters), retired=retired)
+
+    def conversation(self, id: str, *, before: int = 20, after: int = 20) -> builtins.list[Note]:
+        """A note with the turns around it in its thread, oldest first.
+
+        Raises:
+            NotFoundError: This scope has no such note.
+        """
+        return reading.conversation(self._context, id, before, after)
+
+    def authors(self) -> builtins.list[str]:
+        """The authors of the latest 5,000 notes, the most frequent first."""
+        return reading.authors(self._context)
 
     def link(
         self, a: str | Note, b: str | Note, kind: str = "related", reason: str = "", strength: float = 1.0
@@ -209,7 +227,7 @@ class Memory:
         Raises:
             NotFoundError: One of them is not a note of this scope.
         """
-        return notes_api.link(self._context, a, b, kind, reason, strength)
+        return link_notes(self._context, a, b, kind, reason, strength)
 
     # A note or a case, by its id
 
@@ -225,10 +243,10 @@ class Memory:
         """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one.
 
         Args:
-            revision: Make the change only if this is still the item's `revision`.
+            revision: Make the change only if nobody has edited the item since this entry of its `history`.
 
         Raises:
-            ConflictError: It is not, or the case has been merged into another.
+            ConflictError: Somebody has, or the case has been merged into another.
         """
         fields = fields if text is None else {"text": text, **fields}
         return by_id.update(self._context, id, fields, revision)
@@ -240,6 +258,19 @@ class Memory:
     def consequences(self, id: str) -> Consequences:
         """What `delete` would take with it. Nothing is changed."""
         return by_id.consequences(self._context, id)
+
+    def forget(self, about: str, apply: bool = False, *, only: Iterable[str] | None = None) -> Forgotten:
+        """List the notes, cases, logged recalls and runs on a subject.
+
+        Args:
+            about: A name, an identifier, or a few words such as "my old employer".
+            apply: Also erase them, as `delete` does. It cannot be undone.
+            only: The ids to take, from an earlier listing. They may be of its `related` notes.
+
+        Raises:
+            NotFoundError: An id in `only` is not listed now.
+        """
+        return forget(self._context, about, apply=apply, only=only)
 
     def history(self, id: str) -> builtins.list[Revision]:
         """Every revision, oldest first."""
@@ -590,7 +621,7 @@ class Memory:
 
         Args:
             workers: How many requests run at once.
-            limit: The most notes to take.
+            limit: The most requests to make. With 0, all is left to a background worker, failures included.
             progress: Is told how many are done, and of how many.
         """
         return queue_api.enrich(self._context, workers, limit, progress)
@@ -609,6 +640,7 @@ class Memory:
         *,
         only: Iterable[str] | None = None,
         reject: Iterable[str] | None = None,
+        restore: Iterable[str] | None = None,
         unused_days: int = tidying.UNUSED_DAYS,
     ) -> builtins.list[Proposal]:
         """Propose merges, summaries (with a model), retirements and compression of cases.
@@ -617,12 +649,19 @@ class Memory:
             apply: Also make them. Each can be undone.
             only: The ids of the proposals to take.
             reject: The ids of proposals never to make again.
+            restore: The ids of `rejections` to take back.
             unused_days: Retire notes that were not served for this long.
 
         Raises:
             NotFoundError: An id is not that of a present proposal.
         """
-        return tidying.tidy(self._context, apply=apply, only=only, reject=reject, unused_days=unused_days)
+        return tidying.tidy(
+            self._context, apply=apply, only=only, reject=reject, restore=restore, unused_days=unused_days
+        )
+
+    def rejections(self) -> builtins.list[Proposal]:
+        """The proposals that were rejected or undone, and so are not made again."""
+        return tidying.rejections(self._context)
 
     # Scopes, and the whole store
 

@@ -15,8 +15,10 @@ OPERATIONS = {
     "tidy": "tidy", "import_file": "import_rows", "export": "export_scope", "scope": "get_scope",
     "scoped": "get_scope", "scopes": "list_scopes", "delete_scope": "delete_scope",
     "runs": "list_runs", "run": "get_run", "rate": "rate_run", "import_bytes": "import_rows", "stats": "get_scope",
-    "model": "get_scope", "consequences": "case_consequences", "recalls": "list_recalls", "get_recall": "get_recall",
+    "model": "get_scope", "consequences": "consequences", "recalls": "list_recalls", "get_recall": "get_recall",
     "blame": "blame", "block": "block", "lessons": "list_lessons", "delete_lesson": "delete_lesson",
+    "add_messages": "add_messages", "forget": "forget", "conversation": "conversation", "authors": "list_authors",
+    "rejections": "list_rejections",
 }  # fmt: skip
 # These act on the process, or on every scope and the server's own files.
 NOT_FOR_CALLERS = {"close", "enrich_in_background", "backup", "reembed", "tokens", "once"}

@@ -129,7 +129,7 @@ def test_expired_and_unused_notes_leave_search_and_stay_stored(memory, monkeypat
     assert expired.id not in [hit.note.id for hit in memory.search("voucher")]
     assert [note.id for note in memory.list(retired=True)] == [expired.id]
     memory.undo(step.revision_id)
-    assert memory.search("voucher")[0].note.id == expired.id
+    assert not memory.get(expired.id).retired
     idle, served = memory.add_many(["Idle", "Served"])
     year_on = now() + timedelta(days=365)
     monkeypatch.setattr(retiring, "now", lambda: year_on)

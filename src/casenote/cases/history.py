@@ -9,7 +9,7 @@ from casenote.cases.fields import check_fields, content_key, task_key
 from casenote.context import Context
 from casenote.errors import ConflictError
 from casenote.records.revisions import Consequences, Revision
-from casenote.store import blocks, cases, lessons, passages, queue, recalls, revisions, runs
+from casenote.store import blocks, cases, lessons, passages, queue, recalls, references, revisions, runs
 from casenote.store.cases import CaseFields, StoredCase
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
@@ -92,6 +92,7 @@ def delete_case(transaction: Transaction, case: StoredCase) -> None:
     runs.forget(transaction, ids, unused)
     recalls.forget_shown(transaction, ids)
     recalls.forget(transaction, unused, contents)
+    references.drop(transaction, ids)
 
 
 def case_consequences(transaction: Transaction, case: StoredCase) -> Consequences:

@@ -45,15 +45,15 @@ def still_stored(transaction: Transaction, lines: Sequence[Line]) -> set[str]:
 
 def get_recall(context: Context, recall_id: str) -> LoggedRecall:
     with context.read() as transaction:
-        return _record(transaction, recalls.get(transaction, check_name(recall_id, "recall_id")))
+        return record(transaction, recalls.get(transaction, check_name(recall_id, "recall_id")))
 
 
 def list_recalls(context: Context, limit: int | None, offset: int) -> list[LoggedRecall]:
     with context.read() as transaction:
-        return [_record(transaction, one) for one in recalls.page(transaction, *check_page(limit, offset))]
+        return [record(transaction, one) for one in recalls.page(transaction, *check_page(limit, offset))]
 
 
-def _record(transaction: Transaction, logged: StoredRecall) -> LoggedRecall:
+def record(transaction: Transaction, logged: StoredRecall) -> LoggedRecall:
     served, time = logged.served, from_micros(logged.time)
     lines = recalls.shown(transaction, served)
     stored_notes = notes.seqs_of(transaction, list(served.notes))

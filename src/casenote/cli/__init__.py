@@ -23,6 +23,7 @@ _MODULES = {
     "show": "show",
     "edit": "notes",
     "delete": "notes",
+    "forget": "forget",
     "history": "notes",
     "undo": "notes",
     "enrich": "upkeep",

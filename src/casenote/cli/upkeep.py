@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -52,13 +52,19 @@ def enrich(status: bool, workers: int | None, limit: int | None, as_json: bool) 
 @click.option("--apply", is_flag=True, help="Make the changes; otherwise they are only listed.")
 @click.option("--only", multiple=True, metavar="ID", help="Take only this proposal; may be repeated.")
 @click.option("--reject", multiple=True, metavar="ID", help="Never make this proposal again; may be repeated.")
+@click.option("--rejected", is_flag=True, help="List the rejected proposals instead.")
+@click.option("--restore", multiple=True, metavar="ID", help="Take this rejection back; may be repeated.")
 @click.option("--unused-days", default=UNUSED_DAYS, show_default=True, help="Retire notes unused for this long.")
 @json_option
 @store_options
-def tidy(apply: bool, only: tuple[str, ...], reject: tuple[str, ...], unused_days: int, as_json: bool) -> None:
+def tidy(apply: bool, only: tuple[str, ...], rejected: bool, as_json: bool, **options: Any) -> None:
     """List merges, summaries and retirements, or make them. Each can be undone."""
     memory = open_memory()
-    proposals = memory.tidy(apply, only=only or None, reject=reject, unused_days=unused_days)
+    if rejected:
+        found = memory.rejections()
+        report(found, as_json, (f"{step.id}  {step.kind}  {', '.join(step.ids)}" for step in found))
+        return
+    proposals = memory.tidy(apply, only=only or None, **options)
     report(proposals, as_json, _tidy_lines(memory, proposals, apply))
     if errors := [step.error for step in proposals if step.error]:
         raise CasenoteError(f"{len(errors):,} of {len(proposals):,} proposals were not applied: {errors[0]}")

@@ -13,7 +13,7 @@ from casenote.jobs.api import enrich_note
 from casenote.limits import MAX_QUERY_CHARS, check_count, check_text
 from casenote.llm import Model, OpenAIModel, resolve_model
 from casenote.memory import Memory
-from casenote.notes.api import relate
+from casenote.notes.editing import relate
 from casenote.notes.history import has_evolved
 from casenote.records.notes import Description, Hit, Note
 from casenote.settings import DEFAULT_SCOPE, Settings

@@ -23,6 +23,9 @@ def enrich(
     from casenote.jobs.draining import Drain
 
     drain = Drain(context)
+    if limit == 0:  # All is left to the background worker, which must not pass over what it has given up on.
+        with context.write() as transaction:
+            queue.retry_failures(transaction)
     total = min(drain.queue_backlog(), limit or 2**62)
     return drain.run(workers, limit, progress and (lambda done: progress(done, max(done, total))))
 

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -23,6 +25,7 @@ class Worker:
     def __init__(self, context: Context, workers: int) -> None:
         self._context = context
         self._workers = workers
+        self._paused: dict[str, tuple[float, float]] = {}  # by scope: for how long, and until when
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._serve, name="casenote-enrich", daemon=True)
         self._thread.start()
@@ -39,27 +42,36 @@ class Worker:
         self.stop()
 
     def _serve(self) -> None:
-        wait = _IDLE_SECONDS
         while self._context.model and not self._stopping.is_set():
-            try:
-                busy = self._round()
-                wait = _IDLE_SECONDS
-            except CasenoteError as error:
-                busy, wait = False, min(2 * wait, _LONGEST_WAIT_SECONDS)
-                _log.warning("enrichment is paused for %.0f s: %s", wait, error)
-            if not busy:
-                self._stopping.wait(wait)
+            if not self._attempt(WHOLE_STORE, self._round):
+                self._stopping.wait(_IDLE_SECONDS)
 
-    def _round(self) -> bool:
-        from casenote.jobs.draining import Drain
-
+    def _round(self, _: str) -> bool:
         with self._context.database.read(WHOLE_STORE) as transaction:
             scopes = queue.unfinished_scopes(transaction)
-        busy = False
-        for scope in scopes:
-            drain = Drain(replace(self._context, scope=scope), unattended=True)
-            busy |= drain.run(self._workers, _NOTES_PER_TURN, stop=self._stopping).enriched > 0
-            if drain.outage:
-                # The error may quote a note, so it stays out of the log.
-                raise CasenoteError(f"the model is unavailable; see `casenote enrich --status` in scope {scope!r}")
+        return sum(self._attempt(scope, self._turn) for scope in scopes) > 0
+
+    def _turn(self, scope: str) -> bool:
+        from casenote.jobs.draining import Drain
+
+        drain = Drain(replace(self._context, scope=scope), unattended=True)
+        report = drain.run(self._workers, _NOTES_PER_TURN, stop=self._stopping)
+        if drain.outage:
+            # The error may quote a note, so it stays out of the log.
+            raise CasenoteError(f"the model is unavailable; see `casenote enrich --status` in scope {scope!r}")
+        return report.enriched > 0
+
+    def _attempt(self, scope: str, work: Callable[[str], bool]) -> bool:
+        """Whether it got anything done. A scope that fails is paused alone, for longer each time."""
+        wait, until = self._paused.get(scope, (_IDLE_SECONDS, 0.0))
+        if time.monotonic() < until or self._stopping.is_set():
+            return False
+        try:
+            busy = work(scope)
+        except CasenoteError as error:
+            wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
+            self._paused[scope] = wait, time.monotonic() + wait
+            _log.warning("enrichment is paused for %.0f s: %s", wait, error)
+            return False
+        self._paused.pop(scope, None)
         return busy

@@ -1,8 +1,8 @@
 """Check what a caller gives for a note, and add it without making a duplicate."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from casenote.context import Context
 from casenote.errors import CasenoteError, InputError
@@ -46,6 +46,22 @@ def make_draft(item: object) -> Draft:
     note_id = fields.pop("id", None)
     given = {name: value for name, value in check_fields(fields).items() if value or fields[name] is False}
     return Draft(None if note_id is None else check_name(note_id, "id"), NoteFields(**given), frozenset(given))
+
+
+def add(context: Context, fields: Mapping[str, Any]) -> Note:
+    return add_notes(context, [make_draft(fields)])[0]
+
+
+def add_many(context: Context, items: Iterable[str | Mapping[str, Any]]) -> list[Note]:
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
+        raise InputError("add_many takes a list of notes; use add for one")
+    drafts = []
+    for position, item in enumerate(items):
+        try:
+            drafts.append(make_draft(item))
+        except InputError as error:
+            raise InputError(f"item {position}: {error}") from None
+    return add_notes(context, drafts)
 
 
 def add_notes(context: Context, drafts: Sequence[Draft], progress: Callable[[int], object] | None = None) -> list[Note]:

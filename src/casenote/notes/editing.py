@@ -12,9 +12,10 @@ from typing import Any, Self
 import numpy as np
 
 from casenote.context import Context
-from casenote.errors import InputError
+from casenote.errors import ConflictError, InputError
+from casenote.limits import MAX_CONTEXT_CHARS, check_name, check_optional, check_share
 from casenote.notes import linking
-from casenote.records.notes import KINDS, Description, Link, NoteFields, check_fields
+from casenote.records.notes import AUTOMATIC_KINDS, KINDS, OWN_FIELDS, Description, Link, Note, NoteFields, check_fields
 from casenote.search.indexing import Document, build_passages
 from casenote.search.names import Names, find_names
 from casenote.store import labels, links, notes, passages, queue, revisions, tidying
@@ -26,6 +27,8 @@ from casenote.store.passages import PART_BITS, Corpus, Passage
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import digest
 
+ADDED = "add:"  # With a note's id, the id of its first revision.
+RELINK = "relink"  # the action that drops an automatic link
 _IDENTIFYING = (
     "text", "author", "time", "thread", "keywords", "context", "tags", "category", "source", "metadata", "expires",
 )  # fmt: skip
@@ -69,7 +72,8 @@ def commit(prepared: Prepared) -> Iterator["Editor"]:
         yield editor
 
 
-def update_note(context: Context, note_id: str, given: Mapping[str, object]) -> None:
+def update_note(context: Context, note_id: str, given: Mapping[str, object], revision: str | None = None) -> None:
+    """With `revision`, refuse if the caller's fields were changed after that one."""
     values = check_fields(given)
     if "time" in values and values["time"] is None:
         raise InputError("a note's time can be changed but not cleared")
@@ -77,7 +81,42 @@ def update_note(context: Context, note_id: str, given: Mapping[str, object]) -> 
         fields = notes.get(transaction, note_id).fields
     with commit(prepare(context, reindexed([(fields, fields.with_values(values))]))) as editor:
         note = notes.get(editor.transaction, note_id)
+        if revision is not None:
+            _expect(editor.transaction, note_id, revision)
         editor.revise(note, note.fields.with_values(values), Origin())
+
+
+def _expect(transaction: Transaction, note_id: str, revision: str) -> None:
+    """What a model added since is no conflict, as an edit does not overwrite it."""
+    steps = revisions.of_item(transaction, Corpus.NOTES, note_id)
+    ids = [f"{ADDED}{note_id}", *(step.id for step in steps)]
+    if revision not in ids or any(step.changes.keys() & OWN_FIELDS for step in steps[ids.index(revision) :]):
+        raise ConflictError("this note was changed after you read it; read it again, then make your change")
+
+
+def link_notes(context: Context, a: str | Note, b: str | Note, kind: str, reason: str, strength: float) -> Link:
+    source, target = (check_name(end.id if isinstance(end, Note) else end, "id") for end in (a, b))
+    if source == target:
+        raise InputError("a note cannot be linked to itself")
+    if check_name(kind, "kind") in AUTOMATIC_KINDS:
+        raise InputError(f"links of kind {kind!r} are made automatically; choose another, such as 'related'")
+    reason = check_optional(reason, "reason", MAX_CONTEXT_CHARS) or ""
+    made = Link(target, kind, reason, check_share(strength, "strength"))
+    with commit(prepare(context)) as editor:
+        for end in (source, target):
+            notes.get(editor.transaction, end)
+        editor.set_link(source, target, kind, made, Origin("link"))
+    return made
+
+
+def relate(context: Context, source: str, wanted: Sequence[str], earlier: Sequence[str]) -> None:
+    """Link a note to those of the `wanted` notes that exist, and no longer to the other `earlier` ones."""
+    with commit(prepare(context)) as editor:
+        notes.get(editor.transaction, source)
+        for target in notes.seqs_of(editor.transaction, list({*wanted, *earlier} - {source})):
+            made = Link(target, "related", "", 1.0) if target in wanted else None
+            if not (made and links.find(editor.transaction, source, target, "related")):
+                editor.set_link(source, target, "related", made, Origin("link"))
 
 
 class Editor:
@@ -88,7 +127,7 @@ class Editor:
         self.transaction = transaction
         self._prepared = prepared
         self._to_index: dict[int, StoredNote] = {}
-        self._to_link: set[int] = set()
+        self._to_link: dict[int, str] = {}  # by seq, the batch that changed the text
 
     def __enter__(self) -> Self:
         return self
@@ -122,7 +161,10 @@ class Editor:
         changes = self.overwrite(note, fields)
         if "text" in changes or "expires" in changes:
             tidying.forget_rejections(self.transaction, note.id)
-        return revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin) if changes else None
+        revision = revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin) if changes else None
+        if revision and "text" in changes:
+            self._to_link[note.seq] = revision.batch
+        return revision
 
     def overwrite(self, note: StoredNote, fields: NoteFields) -> dict[str, list[Any]]:
         """Give a note these fields without a revision, and return each changed one's JSON before and after."""
@@ -134,9 +176,6 @@ class Editor:
             note.fields = fields
             notes.update(self.transaction, note)
             self.relabel([note])
-            if "text" in changes:
-                self.transaction.erase(*links.remove_touching(self.transaction, note.id, only_automatic=True))
-                self._to_link.add(note.seq)
         return changes
 
     def set_link(self, source: str, target: str, kind: str, link: Link | None, origin: Origin) -> StoredRevision | None:
@@ -174,8 +213,18 @@ class Editor:
         indexed = self._passages(self._to_index.values())
         passages.replace(self.transaction, Corpus.NOTES, {seq: indexed.get(seq, []) for seq in self._to_index})
         relinked = [self._to_index[seq] for seq in indexed if seq in self._to_link]
-        self._link(relinked, indexed, {note.seq: find_names(note.text) for note in relinked})
-        self._to_index, self._to_link = {}, set()
+        names = {note.seq: find_names(note.text) for note in relinked}
+        for note in relinked:
+            # In the edit's own batch, so that undoing it brings these links back.
+            origin = Origin(RELINK, "casenote", batch=self._to_link[note.seq])
+            for link in linking.outgrown(self.transaction, note.id, names[note.seq], _vectors([indexed[note.seq]])[0]):
+                self._unlink(note, link, origin)
+        self._link(relinked, indexed, names)
+        self._to_index, self._to_link = {}, {}
+
+    def _unlink(self, note: StoredNote, link: Link, origin: Origin) -> None:
+        source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
+        self.set_link(source, target, link.kind, None, origin)
 
     def _passages(self, stored: Iterable[StoredNote]) -> dict[int, list[Passage]]:
         """Of those that are searchable, by seq."""
@@ -197,8 +246,7 @@ class Editor:
             revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin)
         for link in links.of_notes(self.transaction, [note.id])[note.id]:
             if revisions.is_a_models_link(self.transaction, note.id, link):
-                source, target = (link.target, note.id) if link.incoming else (note.id, link.target)
-                self.set_link(source, target, link.kind, None, origin)
+                self._unlink(note, link, origin)
         self.requeue(note)
 
     def _label(self, stored: Sequence[StoredNote]) -> dict[int, Names]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from casenote.context import Context
 from casenote.errors import ConflictError, NotFoundError
-from casenote.notes.editing import Editor, commit, prepare, reindexed
+from casenote.notes.editing import ADDED, RELINK, Editor, commit, prepare, reindexed
 from casenote.records.notes import Link, NoteFields
 from casenote.records.revisions import Revision
 from casenote.store import links, notes, revisions, tidying
@@ -13,18 +13,17 @@ from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin, StoredRevision
 from casenote.store.values import from_micros, new_id
 
-_ADDED = "add:"
 
-
-def history(transaction: Transaction, note_id: str) -> list[Revision]:
+def history(context: Context, note_id: str) -> list[Revision]:
     """Oldest first. The first step is worked out from the rest, so that no text is stored twice."""
-    note = notes.get(transaction, note_id)
-    later = revisions.of_item(transaction, Corpus.NOTES, note_id)
+    with context.read() as transaction:
+        note = notes.get(transaction, note_id)
+        later = [step for step in revisions.of_item(transaction, Corpus.NOTES, note_id) if step.action != RELINK]
     first = note.fields.to_json()
     for revision in reversed(later):
         first.update({name: change[0] for name, change in revision.changes.items() if name != "link"})
     changes = {name: (None, value) for name, value in first.items() if value}
-    added = Revision(_ADDED + note_id, note_id, "add", from_micros(note.created), changes)
+    added = Revision(ADDED + note_id, note_id, "add", from_micros(note.created), changes)
     return [added, *(revision.record() for revision in later)]
 
 
@@ -37,12 +36,12 @@ def has_evolved(context: Context, note_id: str) -> bool:
 
 def find_revision(transaction: Transaction, revision_id: str) -> StoredRevision:
     revision = revisions.find(transaction, revision_id)
-    if revision is None and revision_id.startswith(_ADDED):
+    if revision is None and revision_id.startswith(ADDED):
         raise ConflictError("adding cannot be undone; delete the note or case instead")
     if revision is None:
         raise NotFoundError(f"no revision has the id {revision_id!r} in scope {transaction.scope!r}")
     if revision.undone:
-        raise ConflictError(f"revision {revision_id} is already undone")
+        raise ConflictError("that revision is already undone")
     return revision
 
 
@@ -68,12 +67,16 @@ def _undo_batch(editor: Editor, revision_id: str) -> Revision:
     origin = Origin("undo", reason=f"undoes {revision_id}", batch=new_id())
     undone = {}
     for revision in reversed(revisions.of_batch(transaction, wanted.batch)):
+        if revision.action == RELINK and revision.id != revision_id:
+            links.put(transaction, [(revision.item_id, Link(**revision.changes["link"][0]))])
+            revisions.delete(transaction, revision)
+            continue
         undone[revision.id] = _reverse(editor, revision, replace(origin, sources=tuple(revision.sources)))
         revision.undone = True
         if revision.action in ("merge", "retire", "summarize") and "retired" in revision.changes:
             # Otherwise the next tidy would do it again.
             items = revision.sources if revision.action == "summarize" else [revision.item_id]
-            tidying.reject(transaction, revision.action, items)
+            tidying.reject(transaction, revision.action, items, wanted.batch)
         revisions.update(transaction, revision)
     return undone[revision_id].record()
 
@@ -84,22 +87,19 @@ def _reverse(editor: Editor, revision: StoredRevision, origin: Origin) -> Stored
         link = before or after
         assert link
         if links.find(editor.transaction, revision.item_id, link.target, link.kind) != after:
-            raise _changed_since(revision, "link")
+            raise _changed_since("link")
         reversal = editor.set_link(revision.item_id, link.target, link.kind, before, origin)
     else:
         note = notes.get(editor.transaction, revision.item_id)
         current = note.fields.to_json()
         for name, (_, after) in revision.changes.items():
             if current.get(name) != after:
-                raise _changed_since(revision, name)
+                raise _changed_since(name)
         reversal = editor.revise(note, _before(revision, note.fields), origin)
     if reversal is None:
         raise ConflictError(f"revision {revision.id} changed nothing that is still stored")
     return reversal
 
 
-def _changed_since(revision: StoredRevision, field: str) -> ConflictError:
-    return ConflictError(
-        f"the {field} of note {revision.item_id!r} has changed since revision {revision.id}; "
-        "undo the later revision first"
-    )
+def _changed_since(field: str) -> ConflictError:
+    return ConflictError(f"the note's {field} has changed since that revision; undo the later revision first")

@@ -8,7 +8,7 @@ from casenote.context import Context
 from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_ITEM_CHARS, check_name, check_page
 from casenote.notes.editing import commit
-from casenote.notes.removal import erase_note, prepare_erasure
+from casenote.notes.removal import erase_notes, prepare_erasure
 from casenote.records.items import Item
 from casenote.store import items, notes
 from casenote.store.database import Transaction
@@ -60,9 +60,7 @@ def _replace(
     with commit(prepare_erasure(context, expected)) as editor:
         note_ids = former(editor.transaction)
         result = write(editor.transaction)
-        for note_id in note_ids:
-            if notes.seqs_of(editor.transaction, [note_id]):
-                erase_note(editor, note_id)
+        erase_notes(editor, note_ids)
     return result
 
 

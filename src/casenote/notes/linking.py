@@ -61,7 +61,7 @@ def _offers(seq: int, name: str, sharers: list[int], heads: list[int]) -> list[t
         if (seq in heads) != (other in heads) and len(heads) < 3:
             source, target = (other, seq) if seq in heads else (seq, other)
             strength = round(1 - 0.02 * (len(sharers) - 2), 2)
-            offers.append((strength, source, target, f'one is about "{name}", and the other mentions it'))
+            offers.append((strength, source, target, _about_reason(name)))
         elif len(sharers) <= _RARE:
             offers.append((round(1 / len(sharers), 2), max(seq, other), min(seq, other), _shared_reason(name)))
     return offers
@@ -89,6 +89,25 @@ def link_by_nearness(
             if other in ids
         ),
     )
+
+
+def outgrown(transaction: Transaction, note_id: str, names: Names, vector: Floats) -> list[Link]:
+    """The automatic links of a note that no longer hold, now that it has these names and this vector."""
+    own = links.of_notes(transaction, [note_id])[note_id]
+    vectors = links.vectors_of(transaction, [link.target for link in own if link.kind == links.SIMILAR])
+    reasons = {reason(name) for name in names.mentioned for reason in (_shared_reason, _about_reason)}
+
+    def holds(link: Link) -> bool:
+        if link.kind == links.SIMILAR and link.target in vectors:
+            other = np.frombuffer(vectors[link.target], np.int8).astype(np.float32)
+            return len(other) == len(vector) and bool(other @ vector >= _NEAR * np.linalg.norm(other))
+        return link.kind != links.NAME or link.reason in reasons
+
+    return [link for link in own if not holds(link)]
+
+
+def _about_reason(name: str) -> str:
+    return f'one is about "{name}", and the other mentions it'
 
 
 def _shared_reason(name: str) -> str:

@@ -1,13 +1,14 @@
 """Delete a note, and all that came from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from casenote.context import Context
 from casenote.notes.editing import Editor, Prepared, commit, prepare, reindexed
 from casenote.records.notes import NoteFields
-from casenote.store import blocks, links, notes, queue, revisions, runs, tables, tidying
+from casenote.records.revisions import Consequences
+from casenote.store import blocks, links, notes, queue, references, revisions, runs, tables, tidying
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
 from casenote.store.revisions import StoredRevision
@@ -16,7 +17,17 @@ from casenote.store.values import to_json
 
 def delete_note(context: Context, note_id: str) -> None:
     with commit(prepare_erasure(context, [note_id])) as editor:
-        erase_note(editor, note_id)
+        erase_notes(editor, [note_id])
+
+
+def note_consequences(context: Context, note_id: str) -> Consequences:
+    with context.read() as transaction:
+        summaries = sorted(_summaries(transaction, note_id))
+        steps = revisions.drawing_on(transaction, note_id)
+        merged = [step.item_id for step in steps if step.cause == note_id and "retired" in step.changes]
+        restored = [note.id for note in notes.by_id(transaction, merged).values() if note.fields.retired]
+        blanked = runs.quoting(transaction, [note_id, *summaries])
+    return Consequences(notes=tuple(summaries), runs_blanked=tuple(blanked), restored=tuple(restored))
 
 
 def prepare_erasure(context: Context, note_ids: Sequence[str]) -> Prepared:
@@ -32,13 +43,24 @@ def prepare_erasure(context: Context, note_ids: Sequence[str]) -> Prepared:
     return prepare(context, reindexed((note.fields, left[note.id]) for note in stored.values()))
 
 
-def erase_note(editor: Editor, note_id: str) -> None:
+def erase_notes(editor: Editor, note_ids: Iterable[str]) -> None:
+    """Those that are gone already are passed over."""
+    erased: list[str] = []
+    for note_id in note_ids:
+        _erase(editor, note_id, erased)
+    references.drop(editor.transaction, erased)
+
+
+def _erase(editor: Editor, note_id: str, erased: list[str]) -> None:
     transaction = editor.transaction
-    note = notes.get(transaction, note_id)
+    note = notes.by_id(transaction, [note_id]).get(note_id)
+    if note is None:
+        return
+    erased.append(note_id)
     for revision in revisions.of_item(transaction, Corpus.NOTES, note_id):
         revisions.delete(transaction, revision)
     for summary in _summaries(transaction, note_id):
-        erase_note(editor, summary)
+        _erase(editor, summary, erased)
     for step in reversed(revisions.drawing_on(transaction, note_id)):
         # Read again: withdrawing one revision rewrites others.
         if current := revisions.find(transaction, step.id):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Self
 
 from casenote.errors import InputError
-from casenote.limits import MAX_CONTEXT_CHARS, check_json_object, check_names, check_optional, check_text
+from casenote.limits import MAX_CONTEXT_CHARS, check_flag, check_json_object, check_names, check_optional, check_text
 from casenote.times import now, parse_time
 
 SUPERSEDES = "supersedes"
@@ -63,12 +63,6 @@ def check_role(value: object, name: str = "role") -> str | None:
     return role and role.lower()
 
 
-def _check_flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | None):
-        raise InputError(f"{name} must be true or false, not {value!r:.40}")
-    return bool(value)
-
-
 def _role_of(author: str | None) -> str | None:
     return role if author and (role := author.lower()) in ROLES else None
 
@@ -85,7 +79,7 @@ TIME = Kind(_check_time, datetime.isoformat, datetime.fromisoformat)
 NAMES = Kind(check_names, list, tuple, blank=[])
 OBJECT = Kind(check_json_object, blank={})
 ROLE = Kind(check_role)
-FLAG = Kind(_check_flag, blank=False)
+FLAG = Kind(check_flag, blank=False)
 _DESCRIPTION = Kind(
     _check_description,
     lambda derived: _dump(derived, ("keywords", "context", "tags")),
@@ -168,7 +162,10 @@ def _load(values: Mapping[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """`keywords`, `context` and `tags` are the caller's own where given, and otherwise from `derived`."""
+    """`keywords`, `context` and `tags` are the caller's own where given, and otherwise from `derived`.
+
+    A `blocked` note was shown to harm, so recall leaves it out.
+    """
 
     id: str
     text: str
@@ -191,6 +188,7 @@ class Note:
     created: datetime
     role: str | None = None
     pinned: bool = False
+    blocked: bool = False
 
     def __hash__(self) -> int:
         return hash((self.id, self.text))

@@ -23,7 +23,8 @@ class EnrichReport:
 class QueueStatus:
     """A scope's notes by the state of their enrichment, and what has been spent on them.
 
-    `unqueued` notes were added while no model was named. `errors` maps note ids to the latest failures.
+    `unqueued` notes were added while no model was named. `errors` maps note ids to the latest failures. Of the
+    `failed` ones, the background worker has `given_up` on some; `enrich` tries those again.
     """
 
     waiting: int
@@ -35,6 +36,7 @@ class QueueStatus:
     input_tokens: int
     output_tokens: int
     errors: dict[str, str]
+    given_up: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ from casenote.search.excerpts import passage_text
 from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
 from casenote.search.relevance import estimate
-from casenote.store import links, notes, revisions
+from casenote.store import blocks, links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.filters import Filters
 from casenote.store.index import Floats, Index
@@ -107,9 +107,10 @@ class _Found:
     reasons: list[str]
     part: int = 0
     vector: Floats | None = None
+    blocked: bool = False
 
     def hit(self, at_present: bool) -> Hit:
-        result, note, reasons = self.result, notes.record(self.stored, self.links), self.reasons
+        result, note, reasons = self.result, notes.record(self.stored, self.links, blocked=self.blocked), self.reasons
         if result.via:
             reasons = [f"through a link from {result.via} ({result.link_reason})", *reasons]
         if outdated := at_present and note.superseded_by is not None:
@@ -128,6 +129,7 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
         if options.at_present:
             results.prefer_current()
         best = results.best()
+        blocked = blocks.blocked_among(transaction, [results.stored[result.seq].id for result in best])
     ranking = results.ranking
     relevance = estimate(ranking, context.embedding.embedder.name)
     if options.relevant_only:
@@ -140,6 +142,7 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
         if position is not None:
             one.reasons, one.vector = next(all_reasons), ranking.pool.vectors[position]
             one.part = int(ranking.pool.ids[position]) % (1 << PART_BITS)
+        one.blocked = stored.id in blocked
         found.append(one)
     return found
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from casenote.records.notes import AUTOMATIC_KINDS, Link
 from casenote.store.database import Transaction
+from casenote.store.passages import PART_BITS, Corpus
 
 NAME, SIMILAR = AUTOMATIC_KINDS
 
@@ -40,19 +41,20 @@ def remove(transaction: Transaction, source: str, target: str, kind: str) -> Non
     )
 
 
-def remove_touching(transaction: Transaction, note_id: str, *, only_automatic: bool = False) -> list[str]:
+def remove_touching(transaction: Transaction, note_id: str) -> list[str]:
     """Remove a note's links in both directions, and return their reasons."""
-    kinds, arguments = (" AND kind IN ?", [AUTOMATIC_KINDS]) if only_automatic else ("", [])
-    return [
-        reason
-        for end in ("source", "target")
-        for reason in transaction.column(
-            f"DELETE FROM links WHERE scope = ? AND {end} = ?{kinds} RETURNING reason",
-            transaction.scope,
-            note_id,
-            *arguments,
-        )
-    ]
+    sql = "DELETE FROM links WHERE scope = ? AND {} = ? RETURNING reason"
+    ends = ("source", "target")
+    return [reason for end in ends for reason in transaction.column(sql.format(end), transaction.scope, note_id)]
+
+
+def vectors_of(transaction: Transaction, ids: list[str]) -> dict[str, bytes]:
+    """What nearness is measured by: each searchable note's first vector, as int8."""
+    sql = (
+        "SELECT notes.id, vector FROM notes CROSS JOIN passages WHERE notes.scope = ? AND notes.id IN ? "
+        f"AND passages.scope = notes.scope AND shelf = {Corpus.NOTES:d} AND passages.id = notes.seq << {PART_BITS}"
+    )
+    return dict(transaction.rows(sql, transaction.scope, ids))
 
 
 def remove_by_reason(transaction: Transaction, sources: list[str], reason: str) -> None:

@@ -1,17 +1,20 @@
 """Rows of the notes table."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from casenote.errors import NotFoundError
-from casenote.records.notes import KINDS, SUPERSEDES, Link, Note, NoteFields
-from casenote.store import links, tables
+from casenote.records.notes import KINDS, ROLES, SUPERSEDES, Link, Note, NoteFields
+from casenote.store import blocks, links, tables
 from casenote.store.database import Transaction
+from casenote.store.labels import field_label
 from casenote.store.selection import Lookup, Selection
 from casenote.store.values import from_micros, to_json, to_micros
 
+_AUTHORS_AMONG = 5_000
 _SELECT = "SELECT seq, id, created, retrieval_count, last_accessed, fields, text FROM notes WHERE scope = ?"
 
 
@@ -112,6 +115,32 @@ def page(transaction: Transaction, selection: Selection, limit: int, offset: int
     return [found[seq] for seq in seqs]
 
 
+def beside(transaction: Transaction, note: StoredNote, steps: int) -> list[StoredNote]:
+    """The turns after a note, or with negative `steps` before it, the nearest first.
+
+    Turns that have no thread count as one conversation.
+    """
+    if thread := note.fields.thread:
+        wanted, unthreaded = [field_label("thread", thread)], []
+    else:
+        wanted, unthreaded = [field_label("role", role) for role in ROLES if note.fields.role], ['%"thread":%']
+    side, order = ("<", "DESC") if steps < 0 else (">", "ASC")
+    condition = (
+        "AND retired = 0 AND seq IN (SELECT seq FROM labels WHERE scope = ? AND label IN ?) "
+        f"AND (time, seq) {side} (?, ?) {'AND fields NOT LIKE ?' * len(unthreaded)} "
+        f"ORDER BY time {order}, seq {order} LIMIT ?"
+    )
+    place = (to_micros(note.time), note.seq)
+    return _select(transaction, condition, transaction.scope, wanted, *place, *unthreaded, abs(steps))
+
+
+def authors(transaction: Transaction) -> list[str]:
+    """Of the latest notes, the most frequent first."""
+    sql = "SELECT fields FROM notes WHERE scope = ? AND retired = 0 ORDER BY seq DESC LIMIT ?"
+    found = (json.loads(fields).get("author") for fields in transaction.column(sql, transaction.scope, _AUTHORS_AMONG))
+    return [author for author, _ in Counter(filter(None, found)).most_common()]
+
+
 def count(transaction: Transaction, selection: Selection) -> int:
     sql, arguments = selection.query(transaction)
     return int(transaction.value(f"SELECT count(*) FROM ({sql}) AS selected", *arguments))
@@ -119,10 +148,11 @@ def count(transaction: Transaction, selection: Selection) -> int:
 
 def records(transaction: Transaction, notes: Sequence[StoredNote]) -> list[Note]:
     linked = links.of_notes(transaction, [note.id for note in notes])
-    return [record(note, linked[note.id]) for note in notes]
+    blocked = blocks.blocked_among(transaction, [note.id for note in notes])
+    return [record(note, linked[note.id], blocked=note.id in blocked) for note in notes]
 
 
-def record(note: StoredNote, note_links: Sequence[Link]) -> Note:
+def record(note: StoredNote, note_links: Sequence[Link], *, blocked: bool = False) -> Note:
     fields, derived = note.fields, note.fields.derived
     values = {name: getattr(fields, name) for name in KINDS}
     values.update(
@@ -137,6 +167,7 @@ def record(note: StoredNote, note_links: Sequence[Link]) -> Note:
         retrieval_count=note.retrieval_count,
         last_accessed=None if note.last_accessed is None else from_micros(note.last_accessed),
         created=from_micros(note.created),
+        blocked=blocked,
         **values,
     )
 

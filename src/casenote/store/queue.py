@@ -73,6 +73,11 @@ def put_unqueued(transaction: Transaction, kind: str) -> None:
     )
 
 
+def retry_failures(transaction: Transaction) -> None:
+    sql = "UPDATE enrichments SET state = 'waiting', failures = 0, error = NULL, error_sources = NULL"
+    transaction.run(f"{sql} WHERE scope = ? AND state = 'failed'", transaction.scope)
+
+
 def has(transaction: Transaction, kind: str, item_id: str) -> bool:
     sql = "SELECT 1 FROM enrichments WHERE scope = ? AND note_id = ? AND kind = ?"
     return bool(transaction.value(sql, transaction.scope, item_id, kind))
@@ -204,6 +209,7 @@ def status(transaction: Transaction) -> QueueStatus:
     failures = (
         "SELECT note_id, error FROM enrichments WHERE scope = ? AND state = 'failed' ORDER BY changed DESC LIMIT ?"
     )
+    hopeless = "SELECT count(DISTINCT note_id) FROM enrichments WHERE scope = ? AND state = 'failed' AND failures >= ?"
     return QueueStatus(
         waiting=counts.get("waiting", 0),
         running=counts.get("running", 0),
@@ -214,4 +220,5 @@ def status(transaction: Transaction) -> QueueStatus:
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         errors=dict(transaction.rows(failures, scope, _MAX_ERRORS)),
+        given_up=transaction.value(hopeless, scope, _MAX_UNATTENDED_FAILURES),
     )

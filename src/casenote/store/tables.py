@@ -36,6 +36,7 @@ _DECLARED = {
     "passage_changes": Table(copied=False),
     "passage_packs": Table(copied=False),
     "enrichments": Table(defaults={"kind": "enrich"}),
+    "rejections": Table(defaults={"proposal": None}),
     "cases": Table(copied=False),
     "recalls": Table(defaults={"advised": None, "repeated": None}),
     "snapshots": Table(note_id="note"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from casenote.records.notes import SUPERSEDES
+from casenote.records.upkeep import ProposalKind
 from casenote.store.database import Transaction
 from casenote.store.labels import field_label
 from casenote.store.links import SIMILAR
@@ -13,6 +14,7 @@ from casenote.store.notes import StoredNote
 SUMMARIZES = "summarizes"
 SUMMARY_SOURCE = "casenote tidy"
 
+_PROPOSAL_ID = "coalesce(proposal, kind || ':' || item_id)"  # Format 6 did not keep it.
 _RETIRABLE = (
     "scope = ? AND retired = 0 AND NOT EXISTS "
     "(SELECT 1 FROM rejections WHERE rejections.scope = notes.scope AND item_id = notes.id AND kind = 'retire')"
@@ -23,15 +25,29 @@ def is_summary(note: StoredNote) -> bool:
     return note.fields.source == SUMMARY_SOURCE
 
 
-def reject(transaction: Transaction, kind: str, item_ids: Iterable[str]) -> None:
+def reject(transaction: Transaction, kind: str, item_ids: Iterable[str], proposal_id: str) -> None:
     for item_id in item_ids:
-        transaction.insert("rejections", {"item_id": item_id, "kind": kind}, if_new=True)
+        transaction.insert("rejections", {"item_id": item_id, "kind": kind, "proposal": proposal_id}, if_new=True)
 
 
 def rejected(transaction: Transaction, kind: str) -> set[str]:
     return set(
         transaction.column("SELECT item_id FROM rejections WHERE scope = ? AND kind = ?", transaction.scope, kind)
     )
+
+
+def rejections(transaction: Transaction) -> dict[str, tuple[ProposalKind, list[str]]]:
+    """The kind and the items of each rejected proposal, by its id."""
+    found: dict[str, tuple[ProposalKind, list[str]]] = {}
+    sql = f"SELECT {_PROPOSAL_ID}, kind, item_id FROM rejections WHERE scope = ? ORDER BY 1, 3"
+    for proposal_id, kind, item_id in transaction.rows(sql, transaction.scope):
+        found.setdefault(proposal_id, (kind, []))[1].append(item_id)
+    return found
+
+
+def take_back(transaction: Transaction, proposal_id: str) -> bool:
+    sql = f"DELETE FROM rejections WHERE scope = ? AND {_PROPOSAL_ID} = ?"
+    return transaction.run(sql, transaction.scope, proposal_id) > 0
 
 
 def forget_rejections(transaction: Transaction, item_id: str) -> None:

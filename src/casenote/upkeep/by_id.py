@@ -8,9 +8,9 @@ from casenote.cases.history import undo_case
 from casenote.context import Context
 from casenote.errors import NotFoundError
 from casenote.limits import check_name
-from casenote.notes import api as notes_api
-from casenote.notes import history
-from casenote.notes.removal import delete_note
+from casenote.notes import history, reading
+from casenote.notes.editing import update_note
+from casenote.notes.removal import delete_note, note_consequences
 from casenote.records.cases import Case
 from casenote.records.notes import Note
 from casenote.records.revisions import Consequences, Revision
@@ -19,17 +19,18 @@ from casenote.store.passages import Corpus
 
 
 def get(context: Context, id: str) -> Note | Case:
-    return cases_api.get(context, id) if _is_case(context, id) else notes_api.get(context, id)
+    return cases_api.get(context, id) if _is_case(context, id) else reading.get(context, id)
 
 
 def update(context: Context, id: str, fields: Mapping[str, Any], revision: str | None) -> Note | Case:
     if _is_case(context, id):
         return cases_api.update(context, id, fields, revision)
-    return notes_api.update(context, id, fields if revision is None else {**fields, "revision": revision})
+    update_note(context, id, fields, revision)
+    return reading.get(context, id)
 
 
 def consequences(context: Context, id: str) -> Consequences:
-    return cases_api.consequences(context, check_name(id, "id"))
+    return (cases_api.consequences if _is_case(context, id) else note_consequences)(context, id)
 
 
 def delete(context: Context, id: str) -> None:
@@ -37,7 +38,7 @@ def delete(context: Context, id: str) -> None:
 
 
 def revisions(context: Context, id: str) -> list[Revision]:
-    return (cases_api.revisions if _is_case(context, id) else notes_api.revisions)(context, id)
+    return (cases_api.revisions if _is_case(context, id) else history.history)(context, id)
 
 
 def undo(context: Context, revision_id: str) -> Revision:

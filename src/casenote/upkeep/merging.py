@@ -13,7 +13,7 @@ from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.revisions import Origin
 from casenote.store.values import new_id
-from casenote.upkeep.proposals import ACTOR, MAX_PROPOSALS, out_of_date, proposal, still_searchable
+from casenote.upkeep.proposals import ACTOR, MAX_PROPOSALS, out_of_date, proposal, still_searchable, still_wanted
 from casenote.upkeep.wording import depends_on_its_date, gist
 
 _MIN_COSINE = 0.8
@@ -47,6 +47,7 @@ def apply(context: Context, merge: Proposal) -> str:
     with context.read() as transaction:
         keep, *others = still_searchable(transaction, [merge.keep, *merge.ids])
     with commit(prepare(context, reindexed([(keep.fields, _stages(keep, others)[-1])]))) as editor:
+        still_wanted(editor.transaction, merge)
         keep, *others = still_searchable(editor.transaction, [merge.keep, *merge.ids])
         return _merge(editor, keep, others)
 

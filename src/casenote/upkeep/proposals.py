@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from casenote.errors import ConflictError
 from casenote.records.upkeep import Proposal, ProposalKind
-from casenote.store import notes
+from casenote.store import blocks, notes, tidying
 from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.values import digest
@@ -25,5 +25,13 @@ def still_searchable(transaction: Transaction, ids: Sequence[str]) -> list[Store
     return [found[note_id] for note_id in ids]
 
 
+def still_wanted(transaction: Transaction, step: Proposal) -> None:
+    """It may have been rejected, or one of its notes blocked, while it was being prepared."""
+    if not tidying.rejected(transaction, step.kind).isdisjoint(step.ids):
+        raise ConflictError("it was rejected meanwhile")
+    if step.kind != "retire" and blocks.blocked_among(transaction, [*step.ids, step.keep or ""]):
+        raise out_of_date()
+
+
 def out_of_date() -> ConflictError:
-    return ConflictError("its notes have changed since it was proposed; run tidy again")
+    return ConflictError("its notes have changed since it was proposed; list the proposals again")

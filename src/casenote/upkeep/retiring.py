@@ -11,7 +11,7 @@ from casenote.store.database import Transaction
 from casenote.store.revisions import Origin
 from casenote.store.values import to_micros
 from casenote.times import now
-from casenote.upkeep.proposals import ACTOR, MAX_PROPOSALS, out_of_date, proposal, still_searchable
+from casenote.upkeep.proposals import ACTOR, MAX_PROPOSALS, out_of_date, proposal, still_searchable, still_wanted
 
 _EXPIRED = "expired"
 
@@ -25,6 +25,7 @@ def propose(transaction: Transaction, unused_days: int) -> list[Proposal]:
 
 def apply(context: Context, retirement: Proposal) -> str:
     with commit(prepare(context)) as editor:
+        still_wanted(editor.transaction, retirement)
         (note,) = still_searchable(editor.transaction, retirement.ids)
         if retirement.reason == _EXPIRED and not _has_passed(note.fields.expires):
             raise out_of_date()

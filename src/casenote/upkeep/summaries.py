@@ -20,7 +20,7 @@ from casenote.store.passages import PART_BITS, Corpus
 from casenote.store.revisions import Origin
 from casenote.store.values import new_id, to_micros
 from casenote.times import now
-from casenote.upkeep.proposals import ACTOR, out_of_date, proposal, still_searchable
+from casenote.upkeep.proposals import ACTOR, out_of_date, proposal, still_searchable, still_wanted
 
 _MIN_NOTES, _MAX_NOTES = 3, 8
 _MAX_SUMMARIES = 10  # in one run, since each costs a call
@@ -70,6 +70,7 @@ def apply(context: Context, cluster: Proposal) -> tuple[str, str]:
     fields = NoteFields(text, time=sources[-1].time, category="summary", source=tidying.SUMMARY_SOURCE, metadata=cited)
     summary_id = new_id()
     with commit(prepare(context, [fields])) as editor:
+        still_wanted(editor.transaction, cluster)
         return summary_id, _store(editor, summary_id, fields, sources, one_line(model.name))
 
 

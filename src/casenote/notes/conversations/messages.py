@@ -196,7 +196,8 @@ def _parse_one(item: object) -> list[Message]:
 
 def _split(whole: Message, content: object) -> Iterator[Message]:
     """The tool results and documents in a message, and then its own words."""
-    texts, images = [], []
+    texts: list[str] = []
+    images: list[str] = []
     for block in content if isinstance(content, list | tuple) else [content]:
         kind = None if isinstance(block, str) else _get(block, "type")
         text = block if isinstance(block, str) else _get(block, "text")

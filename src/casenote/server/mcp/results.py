@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from casenote.records import notes
+from casenote.records import forgetting, notes
 from casenote.records.cases import Case, Recall
 from casenote.records.notes import Hit, Note
 from casenote.search.excerpts import shorten_hit
@@ -31,8 +31,18 @@ class SavedMessages(BaseModel):
     ids: list[str] = Field(description="Of the notes that are new")
 
 
-class Forgotten(BaseModel):
+class Mentioned(BaseModel):
     id: str
+    kind: Literal["note", "case", "recall", "run"]
+    text: str
+
+
+class Forgotten(BaseModel):
+    id: str | None = None
+    erased: bool
+    total: int = Field(default=1, description="How many items there are")
+    items: list[Mentioned] = Field(default=[], description="The first of those on the subject")
+    related: list[Mentioned] = Field(default=[], description="Close in meaning; kept unless picked with only")
 
 
 class Match(BaseModel):
@@ -193,6 +203,17 @@ def stored(item: Note | Case, offset: int) -> Stored:
         note=_note(item) if isinstance(item, Note) else None,
         case=_case(item) if isinstance(item, Case) else None,
     )
+
+
+def on_subject(found: forgetting.Forgotten) -> Forgotten:
+    def mentioned(id: str, kind: Any, text: str | None) -> Mentioned:
+        return Mentioned(id=id, kind=kind, text=_cut(text or "", _REASON_CHARS))
+
+    items = [mentioned(note.id, "note", note.text) for note in found.notes]
+    for kind, own in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
+        items += [mentioned(item.id, kind, item.task) for item in own]
+    related = [mentioned(note.id, "note", note.text) for note in found.related]
+    return Forgotten(total=len(items), items=items[:MAX_HITS], related=related, erased=found.applied)
 
 
 def recalled(recall: Recall) -> Recalled:

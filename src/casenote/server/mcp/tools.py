@@ -118,10 +118,23 @@ class Tools:
             raise InputError(f"nothing to change; give one of {', '.join(given)}")
         return results.Saved(id=self._caller(call).writable().update(id, **changes).id)
 
-    def forget(self, call: Call, id: Id) -> results.Forgotten:
-        """Erase a note or a case for good, with its history and links. It cannot be undone."""
-        self._caller(call).writable().delete(id)
-        return results.Forgotten(id=id)
+    def forget(
+        self,
+        call: Call,
+        id: Annotated[str | None, Field(description="The id of a note or a case")] = None,
+        about: Annotated[str | None, Field(description="In place of an id: a name, or a few words")] = None,
+        apply: Annotated[bool, Field(description="With about: erase. First call without this, and check")] = False,
+        only: Annotated[list[str] | None, Field(description="With about: only these of the listed ids")] = None,
+    ) -> results.Forgotten:
+        """Erase a note or a case for good, with its history and links, or all on a subject. It cannot be undone."""
+        caller = self._caller(call)
+        if id and not about:
+            caller.writable().delete(id)
+            return results.Forgotten(id=id, erased=True)
+        if about and not id:
+            memory = caller.writable() if apply else caller.memory
+            return results.on_subject(memory.forget(about, apply, only=only or None))
+        raise InputError("give either id or about")
 
     @_with_optional(SEARCH_OPTIONS)
     def recall(

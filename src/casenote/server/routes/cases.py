@@ -13,7 +13,6 @@ from casenote.limits import MAX_K, MAX_QUERY_CHARS
 from casenote.memory import Memory
 from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
 from casenote.records.impact import Blame, CurvePoint, Effect, PlanRecord
-from casenote.records.revisions import Consequences
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.server.routes.common import Body, Calling, Name, Names, Page, Paged, Reader, Share, Writer
 from casenote.server.routes.notes import SearchOptions
@@ -121,12 +120,6 @@ def list_cases(
     if q or {worked, stale, blocked} != {None}:
         return paging.cut(memory.cases(query=q, worked=worked, stale=stale, blocked=blocked))
     return paging.page(memory.cases(limit=paging.limit, offset=paging.offset), memory.stats().cases)
-
-
-@router.get("/cases/{id:any_id}/consequences")
-def case_consequences(id: str, memory: Reader) -> Consequences:
-    """What deleting a case would take with it."""
-    return memory.consequences(_case(memory, id).id)
 
 
 @router.get("/cases/{id:any_id}")

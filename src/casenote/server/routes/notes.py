@@ -10,13 +10,15 @@ from pydantic import Field, create_model
 from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_K, MAX_QUERY_CHARS, MAX_TEXT_CHARS
 from casenote.memory import Memory
+from casenote.records.forgetting import Forgotten
 from casenote.records.notes import Hit, Link, Note
-from casenote.records.revisions import Revision
+from casenote.records.revisions import Consequences, Revision
 from casenote.server.note_fields import OPTIONAL_FIELDS, SEARCH_OPTIONS
-from casenote.server.routes.common import Body, Name, Names, Page, Paged, Reader, Share, Time, Writer
+from casenote.server.routes.common import Body, Calling, Name, Names, Page, Paged, Reader, Share, Time, Writer
 
 router = APIRouter(tags=["Notes"])
 
+Around = Annotated[int, Query(ge=0, le=MAX_K)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS, examples=["I moved to Lisbon"])]
 
 
@@ -37,6 +39,7 @@ class NewNote(_NoteFields):
 
 class NoteChange(_NoteFields):
     text: Text | None = None
+    revision: Annotated[str | None, Field(description="Refuse with 409 if the note was edited after this one")] = None
 
 
 class NewNotes(Body):
@@ -57,6 +60,7 @@ class NewMessages(Body):
 class Search(SearchOptions):
     query: Annotated[str, Field(max_length=MAX_QUERY_CHARS, examples=["Where does Alice live?"])]
     k: Annotated[int, Field(ge=1, le=MAX_K)] = 10
+    log: Annotated[bool, Field(description="If false, the hits do not count as used")] = True
 
 
 class NewLink(Body):
@@ -67,12 +71,23 @@ class NewLink(Body):
     strength: Share = 1.0
 
 
+class Forget(Body):
+    about: Annotated[Name, Field(examples=["Priya"])]
+    apply: bool = False
+    only: list[Name] | None = None
+
+
 class Undo(Body):
     revision_id: Name
 
 
 @dataclass(frozen=True, slots=True)
 class Added:
+    notes: list[Note]
+
+
+@dataclass(frozen=True, slots=True)
+class Turns:
     notes: list[Note]
 
 
@@ -152,6 +167,30 @@ def update_note(id: str, change: NoteChange, memory: Writer) -> Note:
 def delete_note(id: str, memory: Writer) -> None:
     """Erase a note with its history, its links and what was derived from it. It cannot be undone."""
     memory.delete(_note(memory, id).id)
+
+
+@router.get("/consequences/{id:any_id}")
+def consequences(id: str, memory: Reader) -> Consequences:
+    """What deleting a note or a case would take with it."""
+    return memory.consequences(id)
+
+
+@router.post("/forget")
+def forget(subject: Forget, caller: Calling) -> Forgotten:
+    """List the notes, cases, logged recalls and runs on a subject. With `apply`, erase them for good."""
+    return (caller.writable() if subject.apply else caller.memory).forget(**dict(subject))
+
+
+@router.get("/conversations/{id:any_id}")
+def conversation(id: str, memory: Reader, before: Around = 20, after: Around = 20) -> Turns:
+    """A note with the turns around it in its thread, oldest first."""
+    return Turns(memory.conversation(id, before=before, after=after))
+
+
+@router.get("/authors")
+def list_authors(memory: Reader, paging: Paged) -> Page[str]:
+    """The authors of the latest notes, the most frequent first."""
+    return paging.cut(memory.authors())
 
 
 @router.post("/links", status_code=201)

@@ -17,13 +17,14 @@ _MAX_DAYS = 100_000
 
 
 class Enrich(Body):
-    limit: Annotated[int, Field(ge=0, le=MAX_K, description="With 0, only hand the notes to the worker")] = 20
+    limit: Annotated[int, Field(ge=0, le=MAX_K, description="With 0, only hand all to the worker, failures too")] = 20
 
 
 class Tidy(Body):
     apply: bool = False
     only: Names | None = None
     reject: Names | None = None
+    restore: Names | None = None
     unused_days: Annotated[int, Field(ge=0, le=_MAX_DAYS)] = UNUSED_DAYS
 
 
@@ -54,5 +55,11 @@ def list_proposals(
 
 @router.post("/tidy")
 def tidy(memory: Writer, options: Tidy | None = None) -> Tidied:
-    """With `apply`, make every proposal, or `only` some. Those in `reject` are never proposed again."""
+    """With `apply`, make every proposal, or `only` some. Those in `reject` are not made again, until `restore`."""
     return Tidied(memory.tidy(**dict(options or Tidy())))
+
+
+@router.get("/rejections")
+def list_rejections(memory: Reader, paging: Paged) -> Page[Proposal]:
+    """The proposals that were rejected or undone, and so are not made again."""
+    return paging.cut(memory.rejections())

@@ -38,3 +38,6 @@ CREATE TABLE turns (
     PRIMARY KEY (scope, thread, position)
 ) WITHOUT ROWID;
 CREATE INDEX turns_by_content ON turns (scope, thread, content, position);
+
+-- Rejections with the same `proposal` were made together, and are taken back together.
+ALTER TABLE rejections ADD COLUMN proposal TEXT;

@@ -1,0 +1,24 @@
+"""What is stored on one subject."""
+
+from dataclasses import dataclass
+
+from casenote.records.cases import Case, LoggedRecall
+from casenote.records.notes import Note
+from casenote.records.runs import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    """What `forget` would erase, or has erased if `applied`.
+
+    `traces` counts other mentions that go too: earlier versions, links' reasons, training rows and raw items.
+    `related` notes are close in meaning but do not name the subject; they stay unless `only` picks them.
+    """
+
+    notes: tuple[Note, ...]
+    cases: tuple[Case, ...]
+    recalls: tuple[LoggedRecall, ...]
+    runs: tuple[Run, ...]
+    traces: int
+    related: tuple[Note, ...]
+    applied: bool

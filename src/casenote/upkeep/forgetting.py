@@ -1,0 +1,117 @@
+"""Find all that is stored on one subject, and erase it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from casenote.cases import log
+from casenote.cases.history import delete_case
+from casenote.cases.reading import records as case_records
+from casenote.context import Context
+from casenote.embedding.loading import DEFAULT_EMBEDDER
+from casenote.errors import NotFoundError
+from casenote.limits import MAX_NAME_CHARS, check_flag, check_name, check_text
+from casenote.notes.editing import commit
+from casenote.notes.removal import erase_notes, prepare_erasure
+from casenote.records.forgetting import Forgotten
+from casenote.store import cases, lessons, mentions, notes, recalls, runs
+from casenote.store.database import Transaction
+from casenote.store.mentions import Mention
+from casenote.store.passages import PART_BITS, Corpus
+from casenote.upkeep.subjects import Subject
+
+_LISTED = ("notes", "cases", "recalls", "runs")
+_CANDIDATES = 200
+_MAX_RELATED = 10
+# Cosines of the default embedder. Any other has a scale of its own, so by it nothing is erased.
+_RELATED, _SAME_SUBJECT = 0.35, 0.55
+_ONE_SUBJECT_CHARS = 400
+
+
+def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | None) -> Forgotten:
+    subject = Subject(check_text(about, "about", MAX_NAME_CHARS))
+    apply = check_flag(apply, "apply")
+    meant, near = _by_meaning(context, subject)
+    with context.read() as transaction:
+        subject.learn(text for row in mentions.read(transaction, "notes") for text in row.texts)
+        found = [
+            row
+            for table in mentions.TABLES
+            for row in mentions.read(transaction, table)
+            if (table in _LISTED and row.owner in meant) or any(map(subject.is_in, row.texts))
+        ]
+        listed = {row.key[0] for row in found if row.table in _LISTED}
+        near = [note_id for note_id in near if note_id not in listed][:_MAX_RELATED]
+        if only is not None:
+            picked = {check_name(one, "each of only") for one in ([only] if isinstance(only, str) else only)}
+            if unknown := picked - listed - set(near):
+                raise NotFoundError(f"nothing on this subject has the id {min(unknown)!r} now; list it again")
+            found = (
+                [row for row in found if row.owner in picked or row.owner not in listed] if picked or not listed else []
+            )
+            found += [Mention("notes", (note_id,), note_id, []) for note_id in near if note_id in picked]
+            near = [note_id for note_id in near if note_id not in picked]
+        report = _report(transaction, found, near)
+    if apply and found:
+        _erase(context, found)
+    return replace(report, applied=apply)
+
+
+def _by_meaning(context: Context, subject: Subject) -> tuple[set[str], list[str]]:
+    """The ids of what says the subject in other words; and of the notes that are near it, the nearest first."""
+    vector = context.encode([subject.text])[0].vector
+    calibrated = context.embedding.embedder.name == DEFAULT_EMBEDDER
+    with context.index(Corpus.NOTES) as (transaction, index):
+        ids, cosines = index.nearest(vector, _CANDIDATES)
+        nearest: dict[int, float] = {}
+        for seq, cosine in zip((ids >> PART_BITS).tolist(), cosines.tolist(), strict=True):
+            nearest.setdefault(seq, cosine)
+        stored = notes.by_seq(transaction, [seq for seq, cosine in nearest.items() if cosine >= _RELATED])
+        scored = [(stored[seq].id, stored[seq].text, cosine) for seq, cosine in nearest.items() if seq in stored]
+        near = [note_id for note_id, _, _ in scored]
+        if not (calibrated and subject.is_description):
+            return set(), near
+        for recall in recalls.page(transaction, recalls.MAX_WAITING + recalls.MAX_JUDGED, 0):
+            if recall.vector and recall.embedder == DEFAULT_EMBEDDER:
+                asked = np.frombuffer(recall.vector, np.int8).astype(np.float32)
+                scored.append((recall.id, recall.task, float(asked @ vector / np.linalg.norm(asked))))
+    # "My current employer" is as near to "my old employer" as "my last job" is, but it repeats one of its words.
+    return {
+        item_id
+        for item_id, text, cosine in scored
+        if cosine >= _SAME_SUBJECT and len(text) <= _ONE_SUBJECT_CHARS and not subject.shares_a_word_with(text)
+    }, near
+
+
+def _ids(found: list[Mention], table: str) -> list[str]:
+    return [row.key[0] for row in found if row.table == table]
+
+
+def _report(transaction: Transaction, found: list[Mention], near: list[str]) -> Forgotten:
+    listed = {row.owner for row in found if row.table in _LISTED}
+    on_subject = sorted(notes.by_id(transaction, _ids(found, "notes")).values(), key=lambda note: note.seq)
+    related = notes.by_id(transaction, near)
+    return Forgotten(
+        notes=tuple(notes.records(transaction, on_subject)),
+        cases=tuple(case_records(transaction, list(cases.by_id(transaction, _ids(found, "cases")).values()))),
+        recalls=tuple(log.record(transaction, recalls.get(transaction, one)) for one in _ids(found, "recalls")),
+        runs=tuple(runs.get(transaction, run_id) for run_id in _ids(found, "runs")),
+        traces=sum(row.owner not in listed for row in found),
+        related=tuple(notes.records(transaction, [related[note_id] for note_id in near if note_id in related])),
+        applied=False,
+    )
+
+
+def _erase(context: Context, found: list[Mention]) -> None:
+    """In one transaction, so that a crash leaves all of it or none."""
+    with commit(prepare_erasure(context, _ids(found, "notes"))) as editor:
+        transaction = editor.transaction
+        erase_notes(editor, _ids(found, "notes"))
+        for case_id in _ids(found, "cases"):
+            if case := cases.by_id(transaction, [case_id]).get(case_id):
+                delete_case(transaction, case)
+        lessons.forget(transaction, _ids(found, "lessons"))
+        for row in found:
+            if row.table not in ("notes", "cases"):
+                mentions.erase(transaction, row)
