@@ -84,6 +84,13 @@ def test_plain_values_match_whole_by_member_and_by_nested_key(quick):
     assert ids(quick, where={"map": {"$eq": {"x": 1}}}) == []
 
 
+def test_a_vector_in_metadata_matches_only_whole(quick):
+    vector = [n / 7 for n in range(384)]
+    quick.add("note", id="a", metadata={"vector": vector, "ids": list(range(384))})
+    assert ids(quick, where={"vector": vector, "ids": 383}) == ["a"]
+    assert ids(quick, where={"vector": vector[1]}) == []
+
+
 def nested(levels):
     return {"$or": [{"a": {"$ne": 1}, "b": 2}, {"c": 1, **nested(levels - 1)}]} if levels else {"d": {"$nin": [1]}}
 
@@ -106,6 +113,7 @@ def test_bad_filters_are_refused(quick):
         ({"n": {"$gt": None}}, "number or a text"),
         ({"n": {"$gt": "x" * 201}}, "200 bytes"),
         ({f"k{n}": n for n in range(1_000)}, "limit of 100"),
+        ({"k" * 501: {"$gt": 1}}, "500 characters"),
         (nested(9), "8 levels"),
     ):
         for call in (quick.count, lambda **filters: quick.search("note", **filters)):

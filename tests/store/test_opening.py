@@ -60,6 +60,12 @@ def test_a_new_file_is_private_and_its_folder_is_made(tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
+def test_an_old_sqlite_is_named(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(StoreError, match="needs 3.35"):
+        Memory("memory.db")
+
+
 def test_bad_locations_are_named(tmp_path):
     with pytest.raises(StoreError, match="cannot be opened"):
         Memory(tmp_path)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+from casenote.limits import MAX_LIST_ITEMS, MAX_NAME_CHARS
 from casenote.store import passages
 from casenote.store.database import Transaction
 from casenote.store.selection import Lookup
@@ -38,6 +39,9 @@ def of_metadata(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[Label
     for key, value in metadata.items():
         path = prefix + key
         yield metadata_label(path, value)
+        # A long path would be hashed again for each member, and nobody looks a vector up by one of its numbers.
+        if len(path) > MAX_NAME_CHARS or _is_vector(value):
+            continue
         for member in value if isinstance(value, list) else [value]:
             if member is not value:
                 yield metadata_label(path, member)
@@ -45,6 +49,10 @@ def of_metadata(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[Label
                 yield from of_metadata(member, f"{path}.")
             elif is_ordered(member):
                 yield _ordered(f"metadata.{path}", member)
+
+
+def _is_vector(value: object) -> bool:
+    return isinstance(value, list) and len(value) > MAX_LIST_ITEMS and all(isinstance(one, float) for one in value)
 
 
 def expiry_label(expires: datetime) -> bytes:

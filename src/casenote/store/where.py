@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.limits import check_json_object
+from casenote.limits import MAX_NAME_CHARS, check_json_object
 from casenote.store import labels
 from casenote.store.selection import Combination, Condition, Lookup
 
@@ -44,6 +44,8 @@ class Where:
     def _on_key(self, path: str, wanted: Any) -> list[Condition]:
         if not isinstance(wanted, dict) or not wanted:
             return [self._equal(path, [wanted])]
+        if len(path) > MAX_NAME_CHARS:
+            raise InputError(f"a key with operators or inner keys in where has at most {MAX_NAME_CHARS} characters")
         if unknown := [key for key in wanted if key.startswith("$") and key not in _ON_VALUES]:
             return [self._plain_key(unknown[0], path, wanted)]
         return [
