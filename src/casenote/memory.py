@@ -23,6 +23,7 @@ from casenote.llm import Model
 from casenote.notes import adding, items, reading
 from casenote.notes.conversations.storing import add_messages
 from casenote.notes.editing import link_notes
+from casenote.notes.images.pictures import ImageInput
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
 from casenote.records.forgetting import Forgotten
@@ -87,7 +88,7 @@ class Memory:
 
     def add(
         self,
-        text: str,
+        text: str = "",
         *,
         id: str | None = None,
         author: str | None = None,
@@ -102,6 +103,7 @@ class Memory:
         expires: Time | None = None,
         role: str | None = None,
         pinned: bool | None = None,
+        image: ImageInput | Sequence[ImageInput] | None = None,
     ) -> Note:
         """Store a note, and return once it is durable and searchable. Adding it again returns the stored note.
 
@@ -119,11 +121,12 @@ class Memory:
             expires: When it stops being served.
             role: "user", "assistant", "tool", "system" or "participant". An author of that name implies it.
             pinned: Put it in every recall's prompt.
+            image: A PNG, JPEG, GIF or WebP, or a list of them: a path, bytes, or a URL, which is never fetched.
         """
         fields = {
             "text": text, "id": id, "author": author, "time": time, "thread": thread, "tags": tags,
             "keywords": keywords, "context": context, "category": category, "source": source,
-            "metadata": metadata, "expires": expires, "role": role, "pinned": pinned,
+            "metadata": metadata, "expires": expires, "role": role, "pinned": pinned, "image": image,
         }  # fmt: skip
         return adding.add(self._context, fields)
 
@@ -550,23 +553,32 @@ class Memory:
         encoding: str | None = None,
         date_order: str | None = None,
         text_column: str | None = None,
+        me: str | None = None,
+        scrub: bool = False,
+        dry_run: bool = False,
         progress: Callable[[int, int], object] | None = None,
     ) -> ImportReport:
-        """Import files or folders. Every row is checked before any is stored, and importing again adds nothing.
+        """Import files, folders or a service's zip. Importing again adds only what is new.
 
         Args:
             format: By default, told from each file's name and content.
-            encoding: The text encoding.
+            encoding: The text encoding. By default, detected.
             date_order: "dmy" or "mdy": how to read a date like 01/02/2024.
             text_column: The column or key that holds the text.
+            me: In chats between people, the author whose messages get the role "user".
+            scrub: Take keys, tokens, passwords and anything in `<private>` out of the text.
+            dry_run: Store nothing, and report three sample notes.
             progress: Is told how many items are done, and of how many.
+
+        Raises:
+            InputError: A file that was named cannot be read; nothing is stored. In a folder that is a warning.
         """
         from casenote.files import api as files_api
+        from casenote.files.source import Options
 
-        options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
-        return files_api.import_files(
-            self._context, paths, progress, scope_was_named=self._context.scope_was_named, **options
-        )
+        zone, named = self._context.settings.timezone, self._context.scope_was_named
+        options = Options(format, encoding, date_order, text_column, me, scrub, zone, named)
+        return files_api.import_files(self._context, paths, options, progress, dry_run=dry_run)
 
     def import_bytes(
         self,
@@ -576,18 +588,24 @@ class Memory:
         keep_scopes: bool = False,
         date_order: str | None = None,
         text_column: str | None = None,
+        me: str | None = None,
+        scrub: bool = False,
+        dry_run: bool = False,
     ) -> ImportReport:
         """Import an upload, as `import_file` would. Its tokens are left out.
 
         Args:
-            content: JSON Lines or JSON.
+            content: JSON Lines, JSON, a WhatsApp chat, a service's zip, or an image.
             tabular: It is CSV or TSV instead.
             keep_scopes: A row that names a scope goes there. Otherwise every row goes to this scope.
         """
         from casenote.files import api as files_api
+        from casenote.files.source import Options
 
-        options = {"date_order": date_order, "text_column": text_column}
-        return files_api.import_bytes(self._context, content, tabular=tabular, keep_scopes=keep_scopes, **options)
+        options = Options(
+            "csv" if tabular else None, None, date_order, text_column, me, scrub, self._context.settings.timezone
+        )
+        return files_api.import_bytes(self._context, content, options, keep_scopes=keep_scopes, dry_run=dry_run)
 
     def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
         """Write this scope as JSON Lines to a path or a text stream. Returns the row count.

@@ -98,6 +98,7 @@ class Settings:
     executor_model = _text("EXEC_MODEL")
     judge_model = _text("JUDGE_MODEL")
     vision_model = _text("CASENOTE_VISION_MODEL")
+    ocr = _count("CASENOTE_OCR", 1)
     audio_model = _text("CASENOTE_AUDIO_MODEL")
     audio_url = _text("CASENOTE_AUDIO_BASE_URL")
     audio_key = _text("CASENOTE_AUDIO_API_KEY")

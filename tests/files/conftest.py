@@ -24,3 +24,9 @@ def write(tmp_path):
 def read(write):
     """The fields of each row of a file with this name and content."""
     return lambda name, content, **options: [row.fields for row in read_rows(write(name, content), **options)]
+
+
+@pytest.fixture(autouse=True)
+def _no_ocr(_isolated, monkeypatch):
+    """Loading its models takes a second, so only the tests of OCR do."""
+    monkeypatch.setenv("CASENOTE_OCR", "0")

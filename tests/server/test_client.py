@@ -57,7 +57,7 @@ def test_what_a_client_sends_holds_no_path_or_function_and_what_it_gets_can_be_r
         hints = typing.get_type_hints(getattr(Memory, name))
         wire._adapter(hints.pop("return"))
         local = {argument for argument, hint in hints.items() if re.search("Path|Callable|IO", str(hint))}
-        assert local <= {"progress"}, name
+        assert local <= {"progress", "image"}, name  # The client sends what an image's file holds.
 
 
 @pytest.fixture(scope="module")

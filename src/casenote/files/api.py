@@ -2,21 +2,21 @@
 
 import os
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TextIO
 
 from casenote.context import Context
 from casenote.errors import CasenoteError, InputError
-from casenote.files.checking import check_rows
 from casenote.files.exporting import export_rows
-from casenote.files.importing import write_load
+from casenote.files.importing import write_intake
+from casenote.files.intake import Progress, report, take_in
 from casenote.files.memento_rows import memento_rows
-from casenote.files.reading import read_rows, read_upload
+from casenote.files.reading import Input
+from casenote.files.source import Options
 from casenote.records.imports import ImportReport
 from casenote.records.plain import json_line
-from casenote.records.rows import Row
 from casenote.store import notes
 from casenote.store.database import WHOLE_STORE
 from casenote.store.filters import Filters
@@ -25,47 +25,41 @@ from casenote.store.scopes import names as scope_names
 EXPORT_FORMATS = ("jsonl", "memento-memory", "memento-memo", "memento-training")
 
 PathLike = str | os.PathLike[str]
-Progress = Callable[[int, int], object]
 _SPOOLED_IN_MEMORY = 8_000_000  # bytes
 
 
 def import_files(
-    context: Context, paths: Iterable[PathLike], progress: Progress | None, *, scope_was_named: bool, **options: Any
+    context: Context, inputs: Iterable[object], options: Options, progress: Progress | None, *, dry_run: bool
 ) -> ImportReport:
-    return _import(context, [read_rows(path, **options) for path in paths], progress, scope_was_named=scope_was_named)
+    with take_in(inputs, options, context.scope, progress) as intakes:
+        found = report(intakes, 0, dry_run=dry_run)
+        done, total, before = 0, sum(intake.size for intake in intakes), _notes_in(context, found.scopes)
+        if dry_run:
+            return found
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            if progress:
+                progress(done, max(done, total))
+
+        advance(0)
+        try:
+            for intake in intakes:
+                write_intake(context, intake, advance)
+        except CasenoteError as error:
+            if done:
+                error.args = (f"{error}; {done:,} of {total:,} items were imported, so import again for the rest",)
+            raise
+        return replace(found, new_notes=_notes_in(context, found.scopes) - before)
 
 
-def import_bytes(context: Context, content: bytes, *, tabular: bool, **options: Any) -> ImportReport:
+def import_bytes(
+    context: Context, content: bytes, options: Options, *, keep_scopes: bool, dry_run: bool
+) -> ImportReport:
     if not isinstance(content, bytes):
         raise InputError(f"content must be bytes, not {type(content).__name__}")
-    return _import(context, [read_upload(content, tabular=tabular, **options)], None, scope_was_named=False)
-
-
-def _import(
-    context: Context, files: list[list[Row]], progress: Progress | None, *, scope_was_named: bool
-) -> ImportReport:
-    loads = [
-        load for rows in files for load in check_rows(rows, context.scope, scope_was_named=scope_was_named).items()
-    ]
-    scopes = tuple(dict.fromkeys(scope for scope, _ in loads))
-    done, total, before = 0, sum(load.size for _, load in loads), _notes_in(context, scopes)
-
-    def advance(count: int) -> None:
-        nonlocal done
-        done += count
-        if progress:
-            progress(done, total)
-
-    advance(0)
-    try:
-        for scope, load in loads:
-            write_load(context.scoped(scope), load, advance)
-    except CasenoteError as error:
-        if done:
-            error.args = (f"{error}; {done:,} of {total:,} items were imported, so import again for the rest",)
-        raise
-    read = Counter(row.type for rows in files for row in rows if row.type != "export")
-    return ImportReport(dict(read), _notes_in(context, scopes) - before, scopes)
+    return import_files(context, [Input(content, options, keep_scopes=keep_scopes)], options, None, dry_run=dry_run)
 
 
 def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, format: str) -> int:

@@ -1,14 +1,14 @@
-"""Check a file's rows and sort them by scope, before anything is written."""
+"""Check a row, and turn it into what the store takes."""
 
 import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from casenote.errors import InputError, StoreError
 from casenote.files import plain_tables
 from casenote.files.case_rows import CaseLoad, check_example
+from casenote.files.rows import NOTE_TYPES, Row
 from casenote.limits import (
     MAX_CONTEXT_CHARS,
     check_count,
@@ -18,8 +18,8 @@ from casenote.limits import (
     check_share,
 )
 from casenote.notes.adding import Draft, make_draft
+from casenote.notes.images.pictures import read_picture
 from casenote.records.notes import KINDS, Link
-from casenote.records.rows import Row
 from casenote.records.training import TrainReport
 from casenote.store.migrations import refuse_newer
 from casenote.store.notes import StoredNote
@@ -29,7 +29,7 @@ from casenote.store.revisions import StoredRevision
 from casenote.store.values import to_micros
 from casenote.times import parse_time
 
-_BOOKKEEPING = ("derived", "retired", "retrieval_count", "last_accessed", "created")
+_BOOKKEEPING = ("images", "derived", "retired", "retrieval_count", "last_accessed", "created")
 
 
 @dataclass
@@ -37,6 +37,8 @@ class Load:
     """What one scope is to receive. `restored` notes come from an export, and bring their own links."""
 
     drafts: list[Draft] = field(default_factory=list)
+    pages: list[Draft] = field(default_factory=list)
+    messages: list[Draft] = field(default_factory=list)
     restored: list[StoredNote] = field(default_factory=list)
     cases: CaseLoad = field(default_factory=CaseLoad)
     links: list[tuple[str, Link]] = field(default_factory=list)
@@ -46,35 +48,34 @@ class Load:
     @property
     def size(self) -> int:
         """How many items need embedding, which is where the time goes."""
-        return len(self.drafts) + len(self.restored) + len(self.cases.tries) + len(self.cases.restored)
+        notes = len(self.drafts) + len(self.pages) + len(self.messages) + len(self.restored)
+        return notes + len(self.cases.tries) + len(self.cases.restored)
 
 
-def check_rows(rows: Sequence[Row], scope: str, *, scope_was_named: bool) -> dict[str, Load]:
-    """Rows go to the scope that they name. A file of one scope goes to `scope` if the user named that."""
-    redirect = scope_was_named and len({row.scope for row in rows if row.scope}) == 1
-    loads: defaultdict[str, Load] = defaultdict(Load)
-    for row in rows:
-        try:
-            if row.type == "export":
-                refuse_newer(check_count(row.fields.get("format"), "format", most=10**6), "this export")
-                continue
-            target = scope if redirect or not row.scope else check_name(row.scope, "scope")
-            # A token opens the scope that it was made for, and no other.
-            if row.type != "token" or target == row.scope:
-                _add_row(loads[target], row)
-        except (InputError, StoreError) as error:
-            raise InputError(f"{row.origin}: {error}") from None
-    return loads
+def check_row(load: Load, row: Row) -> None:
+    """Add a row to what its scope is to receive."""
+    try:
+        if row.type == "export":
+            refuse_newer(check_count(row.fields.get("format"), "format", most=10**6), "this export")
+        else:
+            check_optional(row.scope, "scope")
+            _add_row(load, row)
+    except (InputError, StoreError) as error:
+        raise InputError(f"{row.origin}: {error}") from None
 
 
 def _add_row(load: Load, row: Row) -> None:
     fields = dict(row.fields)
     if row.type == "note" and "created" in fields:
         load.restored.append(_restored_note(fields))
-    elif row.type == "note":
-        outgoing = fields.pop("links", ())
-        load.drafts.append(make_draft(fields))
-        load.links += [_link({**check_json_object(link, "a link"), "source": fields.get("id")}) for link in outgoing]
+    elif row.type in NOTE_TYPES:
+        outgoing = fields.pop("links", None) or ()
+        draft = make_draft(fields)
+        links = [_link({**check_json_object(link, "a link"), "source": fields.get("id")}) for link in outgoing]
+        if row.type == "message":
+            check_name(draft.id, "a message's id")
+        {"note": load.drafts, "page": load.pages, "message": load.messages}[row.type].append(draft)
+        load.links += links
     elif row.type == "case":
         load.cases.add_case(fields)
     elif row.type == "example" and "fields" not in fields:
@@ -84,8 +85,11 @@ def _add_row(load: Load, row: Row) -> None:
     elif row.type == "revision":
         load.revisions.append(_revision(fields))
     elif row.type in plain_tables.tables_by_type():
-        load.plain_rows.append((row.type, plain_tables.check_row(row.type, fields)))
+        checked = plain_tables.check_row(row.type, fields)
         _check_json_columns(row.type, fields)
+        if row.type == "image":
+            _check_image(checked)
+        load.plain_rows.append((row.type, checked))
     else:
         raise InputError(f"unknown type of row {row.type!r:.40}")
 
@@ -104,10 +108,17 @@ def _check_json_columns(row_type: str, fields: Mapping[str, Any]) -> None:
         raise InputError(f"this is not a {row_type} as export writes it ({error})") from None
 
 
+def _check_image(row: Mapping[str, Any]) -> None:
+    """It will be served as what it claims to be."""
+    image = read_picture(row["data"] or b"", "the image").image
+    if (image.id, image.media_type) != (row["id"], row["media_type"]):
+        raise InputError("the image's id or media type does not match its data")
+
+
 def _restored_note(fields: dict[str, Any]) -> StoredNote:
     kept = {name: fields.pop(name, None) for name in _BOOKKEEPING}
     draft = make_draft(fields)
-    extras = {name: KINDS[name].check(kept[name], name) for name in ("derived", "retired")}
+    extras = {name: KINDS[name].check(kept[name], name) for name in ("images", "derived", "retired")}
     return StoredNote(
         seq=0,
         id=check_name(draft.id, "id"),

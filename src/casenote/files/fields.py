@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from casenote import limits
 from casenote.errors import InputError
+from casenote.files.rows import NOTE_TYPES, Row
 from casenote.files.source import located
-from casenote.records.rows import Row
 from casenote.times import date_order_shown, parse_time
 
 # Earlier names win; a name that loses goes to metadata.
@@ -54,6 +54,8 @@ ALIASES = {
     "links": ("links",),
 }
 KNOWN_NAMES = frozenset(name for names in (*TEXT_TIERS, *ALIASES.values()) for name in names)
+LISTED_LINK = "listed in the imported file"
+MAX_RECORD_KEYS = 20_000
 
 _CLOCK = re.compile(r"\d{1,2}([:.]\d\d){1,2}(\.\d+)?\s*+([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?", re.IGNORECASE)
 _NO_DATE = {"n/a", "#n/a", "na", "nat", "nan", "null", "none", "-", "–", "—", "\\n"}
@@ -63,6 +65,12 @@ _NO_DATE = {"n/a", "#n/a", "na", "nat", "nan", "null", "none", "-", "–", "—"
 def plain_name(name: str) -> str:
     """One name for Created At, created_at and createdAt."""
     return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def check_width(keys: Sized, origin: str) -> None:
+    """Each name is compared with many, so this comes before any is looked at."""
+    if len(keys) > MAX_RECORD_KEYS:
+        raise InputError(f"{origin}: a record has {len(keys):,} keys or cells; the limit is {MAX_RECORD_KEYS:,}")
 
 
 def is_blank(value: object) -> bool:
@@ -179,24 +187,38 @@ def _links(value: object) -> list[dict[str, str]] | None:
         {
             "target": limits.check_name(as_text(link["target"]), "a link's target"),
             "kind": limits.check_name(link.get("kind") or "mentions", "a link's kind"),
-            "reason": limits.check_name(link.get("reason") or "listed in the imported file", "a link's reason"),
+            "reason": limits.check_name(link.get("reason") or LISTED_LINK, "a link's reason"),
         }
         for link in value
     ]
 
 
-def settle_times(rows: Sequence[Row], date_order: str | None) -> None:
-    """Replace each time as written with a datetime. One 29/12/2023 settles 01/02/2024 for all of `rows`."""
+def settle_times(rows: Sequence[Row], date_order: str | None, warn: Callable[[str], object] | None = None) -> None:
+    """Replace each time as written with a datetime. One 29/12/2023 settles 01/02/2024 for all of `rows`.
+
+    With `warn`, a time that cannot be read is left out.
+    """
     written: list[tuple[Row, str]] = [
         (row, field)
         for row in rows
         for field in ("time", "expires")
-        if row.type == "note" and row.scope is None and field in row.fields
+        if row.type in NOTE_TYPES and row.scope is None and field in row.fields
     ]
-    date_order = date_order or _order_shown(written)
+    try:
+        date_order = date_order or _order_shown(written)
+    except InputError as error:
+        if warn is None:
+            raise
+        warn(str(error))
     for row, field in written:
-        with located(row.origin):
-            row.fields[field] = parse_time(row.fields[field], field, date_order=date_order)
+        try:
+            with located(row.origin):
+                row.fields[field] = parse_time(row.fields[field], field, date_order=date_order)
+        except InputError as error:
+            if warn is None:
+                raise
+            warn(f"{error}; the page was kept without that date")
+            del row.fields[field]
 
 
 def _order_shown(written: list[tuple[Row, str]]) -> str | None:

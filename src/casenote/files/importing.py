@@ -1,12 +1,17 @@
 """Write checked rows to a scope. Doing it again adds nothing, so an interrupted import is simply repeated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from casenote.context import Context
 from casenote.files import plain_tables
 from casenote.files.case_rows import write_cases
-from casenote.files.checking import Load
-from casenote.notes.adding import add_notes, batches
+from casenote.files.checking import Load, check_row
+from casenote.files.intake import Intake
+from casenote.files.readers.pages import is_lost
+from casenote.files.rows import Row
+from casenote.notes.adding import ADDED_AGAIN, Draft, add_notes, batches
+from casenote.notes.conversations.storing import store_once
 from casenote.notes.editing import commit, prepare, reindexed
 from casenote.store import cases, links, notes, revisions
 from casenote.store.database import Transaction
@@ -14,15 +19,75 @@ from casenote.store.notes import StoredNote
 from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin
 
+_BULKY_ROWS = 500
+_BULKY_CHARS = 500_000
+_CHARS_PER_IMAGE = 50_000  # OCR is slow, so a batch holds few.
+_PAGE_FIELDS = ("author", "thread", "keywords", "context", "tags", "category", "metadata", "expires")
 
-def write_load(context: Context, load: Load, progress: Callable[[int], object]) -> None:
-    add_notes(context, load.drafts, progress)
+
+def write_intake(context: Context, intake: Intake, progress: Callable[[int], object]) -> None:
+    for batch in bulky_batches(intake):
+        load = Load()
+        for row in batch:
+            check_row(load, row)
+        _write_load(context.scoped(str(batch[0].scope)), load, lambda _: None)
+        progress(len(batch))
+    for scope, load in intake.loads.items():
+        _write_load(context.scoped(scope), load, progress)
+
+
+def bulky_batches(intake: Intake) -> Iterator[list[Row]]:
+    """Each is of one scope, and small enough for one transaction."""
+    batch: list[Row] = []
+    chars = 0
+    for row in intake.bulky_rows():
+        if batch and (len(batch) == _BULKY_ROWS or chars > _BULKY_CHARS or row.scope != batch[0].scope):
+            yield batch
+            batch, chars = [], 0
+        batch.append(row)
+        images = row.fields.get("image") or ()
+        chars += len(row.fields.get("data") or row.fields["text"]) + _CHARS_PER_IMAGE * len(images)
+    if batch:
+        yield batch
+
+
+def _write_load(context: Context, load: Load, progress: Callable[[int], object]) -> None:
+    store_once(context, load.messages)
+    add_notes(context, [*load.drafts, *_replacing(context, load.pages)], progress)
     for batch in batches(load.restored, lambda note: len(note.text)):
         _restore_notes(context, batch, link=not load.links)
         progress(len(batch))
     write_cases(context, load.cases, progress)
-    with context.write() as transaction:
-        _restore_the_rest(transaction, load)
+    if not load.messages or load.links or load.plain_rows:
+        with context.write() as transaction:
+            _unlink_lost(transaction, load)
+            _restore_the_rest(transaction, load)
+
+
+def _replacing(context: Context, pages: list[Draft]) -> Iterator[Draft]:
+    """Drafts that also clear what a page has lost. What the user set on its note since then stays."""
+    for batch in batches(pages, lambda _: 0):
+        with context.read() as transaction:
+            stored = notes.by_id(transaction, [page.id for page in batch if page.id])
+            lost = [_lost(transaction, stored[page.id], page) if page.id in stored else set() for page in batch]
+        yield from (replace(page, given=page.given | names) for page, names in zip(batch, lost, strict=True))
+
+
+def _lost(transaction: Transaction, note: StoredNote, page: Draft) -> set[str]:
+    absent = {name for name in _PAGE_FIELDS if name not in page.given and getattr(note.fields, name)}
+    history = revisions.of_item(transaction, Corpus.NOTES, note.id) if absent else []
+    last_reasons = {name: revision.reason for revision in history for name in revision.changes}
+    return {name for name in absent if last_reasons.get(name, ADDED_AGAIN) == ADDED_AGAIN}
+
+
+def _unlink_lost(transaction: Transaction, load: Load) -> None:
+    kept = {(source, link.target, link.kind) for source, link in load.links}
+    for batch in batches(load.pages, lambda _: 0):
+        pages = {page.id: page.fields for page in batch if page.id}
+        for source, own in links.of_notes(transaction, list(pages)).items():
+            for link in own:
+                if not link.incoming and (source, link.target, link.kind) not in kept and is_lost(link, pages[source]):
+                    links.remove(transaction, source, link.target, link.kind)
 
 
 def _restore_notes(context: Context, batch: list[StoredNote], *, link: bool) -> None:

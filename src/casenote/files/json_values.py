@@ -28,14 +28,23 @@ _DECODER = json.JSONDecoder(
 
 
 def read_values(blocks: Iterable[str], name: str) -> Iterator[tuple[Any, str]]:
-    """(value, origin) for each top-level value. An array at the start gives its items instead."""
+    """(value, origin) for each top-level value. An array at the start gives its items instead.
+
+    What is not JSON gives an InputError as its value, and outside that array the next line is tried.
+    """
     scanner = _Scanner(iter(blocks), name)
-    if scanner.skip("["):
-        yield from scanner.items()
-        scanner.skip(",")
-    while scanner.peek():
-        yield scanner.value()
-        scanner.skip(",")
+    try:
+        yield from scanner.items() if scanner.skip("[") else ()
+    except InputError as error:
+        yield error, scanner.origin
+        return
+    while scanner.skip(",") or scanner.peek():
+        try:
+            if scanner.peek():
+                yield scanner.value()
+        except InputError as error:
+            yield error, scanner.origin
+            scanner.skip_line()
 
 
 class _Scanner:
@@ -58,6 +67,11 @@ class _Scanner:
         found = self.peek() == mark
         self.at += found
         return found
+
+    def skip_line(self) -> None:
+        while (end := self.text.find("\n", self.at)) < 0 and self._read_on():
+            pass
+        self._move(len(self.text) if end < 0 else end)
 
     def items(self) -> Iterator[tuple[Any, str]]:
         number = 0

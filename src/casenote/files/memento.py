@@ -7,8 +7,8 @@ from typing import Any
 
 from casenote.errors import InputError
 from casenote.files.fields import as_text, plain_name
+from casenote.files.rows import Row
 from casenote.limits import check_share, check_text
-from casenote.records.rows import Row
 
 _LABELS = {"positive": 1.0, "true": 1.0, "negative": 0.0, "false": 0.0}
 

@@ -6,13 +6,17 @@ from datetime import datetime, time
 from io import BytesIO
 from itertools import zip_longest
 from typing import Any
+from zipfile import ZipFile
 
 from casenote.files.archive import TooLargeError, join_capped
 
+# Before a raised number, which may be an exponent or a footnote's mark, so that it joins no other number.
+SUPERSCRIPT = "^"
 MAX_CELLS = 5_000_000
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 # Text boxes are stored twice, and moved text stays at its old place while changes are tracked.
 WORD_REPEATS = ("{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", f"{WORD}moveFrom")
+_DEFAULT_TITLES = ("Word Document", "PowerPoint Presentation")
 WORD_MARKS = {f"{WORD}tab": "\t", f"{WORD}br": "\n", f"{WORD}cr": "\n", f"{WORD}noBreakHyphen": "-"}
 
 
@@ -41,6 +45,8 @@ def _word_inline(element: Any) -> str:
     if element.tag in (*WORD_REPEATS, f"{WORD}pPr"):
         return ""
     inner = WORD_MARKS.get(element.tag) or "".join(_word_inline(child) for child in element)
+    if inner[:1].isdigit() and element.find(f"{WORD}rPr/{WORD}vertAlign[@{WORD}val='superscript']") is not None:
+        return SUPERSCRIPT + inner
     return f" {inner} " if element.tag == f"{WORD}p" else inner
 
 
@@ -63,9 +69,24 @@ def _shape_texts(shapes: Iterable[Any]) -> Iterator[str]:
         if hasattr(shape, "shapes"):
             yield from _shape_texts(shape.shapes)
         elif shape.has_text_frame:
-            yield shape.text_frame.text.replace("\v", "\n")
+            yield _frame_text(shape.text_frame)
         elif getattr(shape, "has_table", False):
-            yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
+            yield from (_row(_frame_text(cell.text_frame) for cell in row.cells) for row in shape.table.rows)
+
+
+def _frame_text(frame: Any) -> str:
+    for run in (run for paragraph in frame.paragraphs for run in paragraph.runs):
+        if run.text[:1].isdigit() and run.font.element.get("baseline", "0")[0] not in "-0":
+            run.text = SUPERSCRIPT + run.text
+    return str(frame.text).replace("\v", "\n")
+
+
+def office_title(data: bytes) -> object:
+    from docx.oxml.parser import parse_xml
+
+    with ZipFile(BytesIO(data)) as archive:
+        title = parse_xml(archive.read("docProps/core.xml")).findtext("{http://purl.org/dc/elements/1.1/}title")
+    return None if title in _DEFAULT_TITLES else title
 
 
 def workbook_text(data: bytes, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from casenote.errors import InputError
@@ -23,8 +23,14 @@ def tables_by_type() -> dict[str, str]:
 def export_rows(transaction: Transaction, row_type: str) -> Iterator[dict[str, Any]]:
     table = tables_by_type()[row_type]
     columns = scoped_tables()[table]
-    sql = f"SELECT {', '.join(columns)} FROM {table} WHERE scope = ? ORDER BY 1"
-    for row in transaction.rows(sql, transaction.scope):
+    sql = f"SELECT {', '.join(columns)} FROM {table} WHERE scope = ?"
+    rows: Iterable[Any]
+    if key := tables.declared()[table].large_by:
+        keys = transaction.column(f"SELECT {key} FROM {table} WHERE scope = ? ORDER BY 1", transaction.scope)
+        rows = (transaction.rows(f"{sql} AND {key} = ?", transaction.scope, one)[0] for one in keys)
+    else:
+        rows = transaction.rows(f"{sql} ORDER BY 1", transaction.scope)
+    for row in rows:
         values = (base64.b64encode(value).decode() if isinstance(value, bytes) else value for value in row)
         yield dict(zip(columns, values, strict=True))
 

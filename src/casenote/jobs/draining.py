@@ -62,7 +62,8 @@ class Drain:
         """Queue what was stored while no model was named, and return how many items are now unfinished."""
         with self._context.write() as transaction:
             for job_type in self._types.values():
-                job_type.queue_backlog(transaction)
+                if job_type.is_enabled(self._context.settings):
+                    job_type.queue_backlog(transaction)
             return queue.unfinished(transaction)
 
     def run(

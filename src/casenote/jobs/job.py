@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from casenote.context import Context
 from casenote.llm import Model
+from casenote.settings import Settings
 from casenote.store import queue
 from casenote.store.database import Transaction
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 # By name, so that a kind's module, and pydantic with it, loads only once a model is used.
 KINDS = {
     queue.ENRICH: "casenote.notes.enrichment.job:Enrichment",
+    queue.DESCRIBE: "casenote.notes.images.job:Describing",
     "lesson": "casenote.cases.lesson_job:LessonJob",
 }
 
@@ -29,6 +31,11 @@ class Job(ABC):
 
     size: ClassVar[int] = 1  # the most items to a request
     ids: Sequence[str]
+
+    @classmethod
+    def is_enabled(cls, settings: Settings) -> bool:
+        """Whether this kind of work has what it needs, such as a model of its own."""
+        return True
 
     @classmethod
     def queue_backlog(cls, transaction: Transaction) -> None:

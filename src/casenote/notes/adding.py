@@ -1,13 +1,16 @@
 """Check what a caller gives for a note, and add it without making a duplicate."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from casenote.context import Context
 from casenote.errors import CasenoteError, InputError
 from casenote.limits import check_name
 from casenote.notes.editing import Editor, Prepared, commit, content_label, prepare, reindexed
+from casenote.notes.images.ocr import read_images, with_words
+from casenote.notes.images.pictures import Picture, check_pictures, with_files_read
+from casenote.records.images import NO_CAPTION, Image
 from casenote.records.notes import Note, NoteFields, check_fields
 from casenote.store import labels, notes
 from casenote.store.database import Transaction
@@ -18,6 +21,7 @@ from casenote.times import now
 
 T = TypeVar("T")
 
+ADDED_AGAIN = "added again"  # the reason of its revision
 _BATCH_NOTES = 500
 _BATCH_CHARS = 500_000
 
@@ -29,6 +33,13 @@ class Draft:
     id: str | None
     fields: NoteFields
     given: frozenset[str]
+    pictures: tuple[Picture, ...] = ()
+
+    def with_images(self, seen: Mapping[str, Image]) -> "Draft":
+        """With the words that were found in its pictures."""
+        if not self.pictures:
+            return self
+        return replace(self, fields=replace(self.fields, images=with_words(self.fields.images, seen)))
 
     def over(self, stored: NoteFields) -> NoteFields:
         """What a stored note becomes when this is added again."""
@@ -41,15 +52,21 @@ def make_draft(item: object) -> Draft:
     if not isinstance(item, Mapping):
         raise InputError(f"a note must be text or a mapping of fields, not {type(item).__name__}")
     fields = dict(item)
+    if pictures := check_pictures(fields.pop("image", None)):
+        if not str(fields.get("text") or "").strip():
+            fields["text"] = pictures[0].image.name or NO_CAPTION
+        fields["time"] = fields.get("time") or pictures[0].image.taken
     if "text" not in fields:
         raise InputError("a note needs text")
     note_id = fields.pop("id", None)
     given = {name: value for name, value in check_fields(fields).items() if value or fields[name] is False}
-    return Draft(None if note_id is None else check_name(note_id, "id"), NoteFields(**given), frozenset(given))
+    given |= {"images": tuple(picture.image for picture in pictures)} if pictures else {}
+    note_id = None if note_id is None else check_name(note_id, "id")
+    return Draft(note_id, NoteFields(**given), frozenset(given), pictures)
 
 
 def add(context: Context, fields: Mapping[str, Any]) -> Note:
-    return add_notes(context, [make_draft(fields)])[0]
+    return add_notes(context, [make_draft(with_files_read(fields))])[0]
 
 
 def add_many(context: Context, items: Iterable[str | Mapping[str, Any]]) -> list[Note]:
@@ -58,7 +75,7 @@ def add_many(context: Context, items: Iterable[str | Mapping[str, Any]]) -> list
     drafts = []
     for position, item in enumerate(items):
         try:
-            drafts.append(make_draft(item))
+            drafts.append(make_draft(with_files_read(item)))
         except InputError as error:
             raise InputError(f"item {position}: {error}") from None
     return add_notes(context, drafts)
@@ -94,6 +111,8 @@ def batches(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
 
 
 def prepare_drafts(context: Context, drafts: Sequence[Draft]) -> Prepared:
+    seen = read_images(context, [picture for draft in drafts for picture in draft.pictures])
+    drafts = [draft.with_images(seen) for draft in drafts]
     with context.read() as transaction:
         _, new, repeated = _match(transaction, drafts)
     latest = {note.id: note.fields for note, _ in repeated}
@@ -101,14 +120,17 @@ def prepare_drafts(context: Context, drafts: Sequence[Draft]) -> Prepared:
     for note, draft in repeated:
         changes.append((latest[note.id], draft.over(latest[note.id])))
         latest[note.id] = changes[-1][1]
-    return prepare(context, [*(note.fields for note in new), *reindexed(changes)])
+    return replace(prepare(context, [*(note.fields for note in new), *reindexed(changes)]), images=seen)
 
 
 def store_drafts(editor: Editor, drafts: Sequence[Draft]) -> list[Note]:
+    drafts = [draft.with_images(editor.images) for draft in drafts]
     added, new, repeated = _match(editor.transaction, drafts)
+    for note, draft in zip(added, drafts, strict=True):
+        editor.keep_pictures(note.id, draft.pictures)
     editor.insert(new)
     for note, draft in repeated:
-        editor.revise(note, draft.over(note.fields), Origin(reason="added again"))
+        editor.revise(note, draft.over(note.fields), Origin(reason=ADDED_AGAIN))
     editor.flush()
     return notes.records(editor.transaction, added)
 

@@ -13,12 +13,15 @@ import numpy as np
 
 from casenote.context import Context
 from casenote.errors import ConflictError, InputError
-from casenote.limits import MAX_CONTEXT_CHARS, check_name, check_optional, check_share
+from casenote.limits import MAX_CONTEXT_CHARS, MAX_NAME_CHARS, check_name, check_optional, check_share
 from casenote.notes import linking
+from casenote.notes.images.ocr import read_images, with_words
+from casenote.notes.images.pictures import Picture, check_pictures, with_files_read
+from casenote.records.images import Image
 from casenote.records.notes import AUTOMATIC_KINDS, KINDS, OWN_FIELDS, Description, Link, Note, NoteFields, check_fields
 from casenote.search.indexing import Document, build_passages
 from casenote.search.names import Names, find_names
-from casenote.store import labels, links, notes, passages, queue, revisions, tidying
+from casenote.store import images, labels, links, notes, passages, queue, revisions, tidying
 from casenote.store.database import Transaction
 from casenote.store.index import Floats
 from casenote.store.index.vectors import unit_rows
@@ -41,6 +44,7 @@ class Prepared:
     context: Context
     passages: dict[Document, list[Passage]] = field(default_factory=dict)
     neighbours: dict[str, linking.Neighbours] = field(default_factory=dict)
+    images: Mapping[str, Image] = field(default_factory=dict)  # by id, with the words found in them
 
     def embed(self, documents: Iterable[Document]) -> None:
         if missing := [document for document in dict.fromkeys(documents) if document not in self.passages]:
@@ -74,15 +78,21 @@ def commit(prepared: Prepared) -> Iterator["Editor"]:
 
 def update_note(context: Context, note_id: str, given: Mapping[str, object], revision: str | None = None) -> None:
     """With `revision`, refuse if the caller's fields were changed after that one."""
-    values = check_fields(given)
+    values = check_fields({name: value for name, value in given.items() if name != "image"})
+    pictures = check_pictures(with_files_read(given).get("image"))
+    seen = read_images(context, pictures)
+    if "image" in given:
+        values["images"] = with_words([picture.image for picture in pictures], seen)
     if "time" in values and values["time"] is None:
         raise InputError("a note's time can be changed but not cleared")
     with context.read() as transaction:
         fields = notes.get(transaction, note_id).fields
-    with commit(prepare(context, reindexed([(fields, fields.with_values(values))]))) as editor:
+    prepared = prepare(context, reindexed([(fields, fields.with_values(values))]))
+    with commit(replace(prepared, images=seen)) as editor:
         note = notes.get(editor.transaction, note_id)
         if revision is not None:
             _expect(editor.transaction, note_id, revision)
+        editor.keep_pictures(note.id, pictures)
         editor.revise(note, note.fields.with_values(values), Origin())
 
 
@@ -191,6 +201,17 @@ class Editor:
         origin = replace(origin, sources=(*origin.sources, target))
         return revisions.add(self.transaction, Corpus.NOTES, source, {"link": change}, origin)
 
+    @property
+    def images(self) -> Mapping[str, Image]:
+        return self._prepared.images
+
+    def keep_pictures(self, note_id: str, pictures: Sequence[Picture]) -> None:
+        for picture in pictures:
+            if picture.image.id:
+                images.put(self.transaction, note_id, self.images.get(picture.image.id, picture.image), picture.data)
+        if self.context.settings.vision_model and any(picture.data for picture in pictures) and self.context.model:
+            queue.put(self.transaction, queue.DESCRIBE, {note_id: self.transaction.tick()})
+
     def requeue(self, note: StoredNote) -> None:
         wanted = self.context.model or queue.has(self.transaction, queue.ENRICH, note.id)
         if wanted and not tidying.is_summary(note):
@@ -268,7 +289,9 @@ def content_label(fields: NoteFields, *, timed: bool = True) -> int:
     """Equal for notes that say the same thing, with the same fields. Stored labels fix how it is worked out."""
     values = fields.to_json() | ({} if timed else {"time": None})
     role = [values["role"]] if "role" in values else []
-    return digest("content", [*map(values.get, _IDENTIFYING), *role])
+    return digest(
+        "content", [*map(values.get, _IDENTIFYING), *role, *(image.id or image.url for image in fields.images)]
+    )
 
 
 def _field_labels(fields: NoteFields) -> list[labels.Label]:
@@ -297,14 +320,21 @@ def _document(fields: NoteFields) -> Document:
     layers: tuple[NoteFields | Description, ...] = (fields, fields.derived)
     described = [part for layer in layers for part in (layer.context, ", ".join(layer.keywords))]
     return Document(
-        text=fields.text,
+        text=fields.full_text,
         time=fields.time,
         author=fields.author,
         thread=fields.thread,
         role=fields.role,
         description=" ".join(filter(None, described)),
-        labels=" ".join(filter(None, [*fields.tags, *fields.derived.tags, fields.category])),
+        labels=" ".join(filter(None, [*fields.tags, *fields.derived.tags, fields.category, *_titles(fields)])),
     )
+
+
+def _titles(fields: NoteFields) -> list[str]:
+    """The name of the file that a note came from, and its title."""
+    name, dot, _ = (fields.source or "").rpartition("/")[2].rpartition(".")
+    title = next((value for key, value in fields.metadata.items() if key.lower() == "title"), None)
+    return [name.replace("_", " ") if dot else "", title[:MAX_NAME_CHARS] if isinstance(title, str) else ""]
 
 
 def _vectors(built: Iterable[list[Passage]]) -> Floats:

@@ -1,16 +1,27 @@
 """Read notes by id, by filter, or as the conversation around one."""
 
+from dataclasses import replace
+
 from casenote.context import Context
 from casenote.limits import check_count, check_name, check_page
+from casenote.notes.images.pictures import data_url
+from casenote.records.images import Image
 from casenote.records.notes import Note
-from casenote.store import notes
+from casenote.store import images, notes
+from casenote.store.database import Transaction
 from casenote.store.filters import Filters
 
 
 def get(context: Context, id: str) -> Note:
     context.retrievals.save(wait=False)
     with context.read() as transaction:
-        return notes.records(transaction, [notes.get(transaction, id)])[0]
+        note = notes.records(transaction, [notes.get(transaction, id)])[0]
+        return replace(note, images=tuple(_with_content(transaction, image) for image in note.images))
+
+
+def _with_content(transaction: Transaction, image: Image) -> Image:
+    content = images.content(transaction, image.id) if image.id else None
+    return replace(image, url=data_url(*content)) if content else image
 
 
 def page(context: Context, filters: Filters, limit: int | None, offset: int, *, retired: bool) -> list[Note]:

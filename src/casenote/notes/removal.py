@@ -8,7 +8,7 @@ from casenote.context import Context
 from casenote.notes.editing import Editor, Prepared, commit, prepare, reindexed
 from casenote.records.notes import NoteFields
 from casenote.records.revisions import Consequences
-from casenote.store import blocks, links, notes, queue, references, revisions, runs, tables, tidying
+from casenote.store import blocks, images, links, notes, queue, references, revisions, runs, tables, tidying
 from casenote.store.database import Transaction
 from casenote.store.passages import Corpus
 from casenote.store.revisions import StoredRevision
@@ -73,6 +73,7 @@ def _erase(editor: Editor, note_id: str, erased: list[str]) -> None:
     tidying.forget_rejections(transaction, note_id)
     runs.forget(transaction, [note_id])
     blocks.forget(transaction, note_id)
+    images.release(transaction, note_id)
     tables.erase_of_note(transaction, note_id, note.seq)
     editor.unindex(note)
     notes.delete(transaction, note.seq)

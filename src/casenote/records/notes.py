@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from casenote.errors import InputError
 from casenote.limits import MAX_CONTEXT_CHARS, check_flag, check_json_object, check_names, check_optional, check_text
+from casenote.records.images import Image, check_exported
 from casenote.times import now, parse_time
 
 SUPERSEDES = "supersedes"
@@ -80,6 +81,12 @@ NAMES = Kind(check_names, list, tuple, blank=[])
 OBJECT = Kind(check_json_object, blank={})
 ROLE = Kind(check_role)
 FLAG = Kind(check_flag, blank=False)
+_IMAGES = Kind(
+    check_exported,
+    lambda images: [image.to_json() for image in images],
+    lambda images: tuple(map(Image.from_json, images)),
+    blank=[],
+)
 _DESCRIPTION = Kind(
     _check_description,
     lambda derived: _dump(derived, ("keywords", "context", "tags")),
@@ -109,12 +116,17 @@ class NoteFields:
     expires: datetime | None = field(default=None, metadata=_declare(TIME, "When it stops being true"))
     role: str | None = field(default=None, metadata=_declare(ROLE, f"Who is speaking: {', '.join(ROLES)}"))
     pinned: bool = field(default=False, metadata=_declare(FLAG, "Put it in every recall's prompt"))
+    images: tuple[Image, ...] = field(default=(), metadata=_declare(_IMAGES))
     derived: Description = field(default=Description(), metadata=_declare(_DESCRIPTION))
     retired: bool = field(default=False, metadata=_declare(FLAG))
 
     def __post_init__(self) -> None:
         if self.role is None:
             object.__setattr__(self, "role", _role_of(self.author))
+
+    @property
+    def full_text(self) -> str:
+        return _full_text(self.text, self.images)
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
@@ -150,6 +162,10 @@ def check_fields(given: Mapping[str, object]) -> dict[str, Any]:
         if name not in OWN_FIELDS:
             raise InputError(f"a note has no field {name!r}; its fields are {', '.join(OWN_FIELDS)}")
     return {name: KINDS[name].check(value, name) for name, value in given.items()}
+
+
+def _full_text(text: str, images: tuple[Image, ...]) -> str:
+    return "\n".join(filter(None, [text, *(image.words for image in images)])) if images else text
 
 
 def _dump(source: object, names: Iterable[str]) -> dict[str, Any]:
@@ -189,6 +205,12 @@ class Note:
     role: str | None = None
     pinned: bool = False
     blocked: bool = False
+    images: tuple[Image, ...] = ()
+
+    @property
+    def full_text(self) -> str:
+        """The text, and then the words of its images. This is what search and `recall` read."""
+        return _full_text(self.text, self.images)
 
     def __hash__(self) -> int:
         return hash((self.id, self.text))

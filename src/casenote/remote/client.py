@@ -161,13 +161,18 @@ class Client:
         encoding: str | None = None,
         date_order: str | None = None,
         text_column: str | None = None,
+        me: str | None = None,
+        scrub: bool = False,
+        dry_run: bool = False,
         progress: Callable[[int, int], object] | None = None,
     ) -> ImportReport:
         """As `Memory.import_file`. The files are read and checked here, and their tokens are left out."""
+        from casenote.files.source import Options
         from casenote.remote.files import upload
 
-        options = {"format": format, "encoding": encoding, "date_order": date_order, "text_column": text_column}
-        return upload(self, paths, options, progress, scope_was_named=self._named is not None)
+        zone, named = Settings.read().timezone, self._named is not None
+        options = Options(format, encoding, date_order, text_column, me, scrub, zone, named)
+        return upload(self, paths, options, progress, dry_run=dry_run)
 
     def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
         """As `Memory.export`. `all_scopes` means all that the token covers, and tokens are left out."""

@@ -1,17 +1,18 @@
 """A client's files stay on its own machine: it uploads the rows that it reads, and writes the rows that it gets."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TextIO
 
 from casenote.files.api import PathLike, check_export, write_export
-from casenote.files.checking import check_rows
-from casenote.files.reading import read_rows
+from casenote.files.importing import bulky_batches
+from casenote.files.intake import Intake, Progress, report, take_in
+from casenote.files.rows import NOTE_TYPES, Row
+from casenote.files.source import Options
 from casenote.records.imports import ImportReport
 from casenote.records.plain import to_plain
-from casenote.records.rows import Row
 from casenote.remote.transport import Transport
 from casenote.store.migrations import FORMAT
 
@@ -24,30 +25,30 @@ _BYTES_PER_REQUEST = 500_000
 
 
 def upload(
-    client: "Client",
-    paths: Iterable[PathLike],
-    options: Mapping[str, Any],
-    progress: Callable[[int, int], object] | None,
-    *,
-    scope_was_named: bool,
+    client: "Client", paths: Iterable[PathLike], options: Options, progress: Progress | None, *, dry_run: bool
 ) -> ImportReport:
-    by_scope: defaultdict[str, list[Row]] = defaultdict(list)
-    for rows in [read_rows(path, **options) for path in paths]:
-        targets = check_rows(rows, client.scope, scope_was_named=scope_was_named)
-        for row in rows:
-            if row.type not in ("export", "token"):
-                by_scope[row.scope if row.scope and row.scope in targets else client.scope].append(row)
-    for scope in by_scope:
-        client.scoped(scope).stats()  # If the token does not cover one, nothing is stored in any.
-    read = Counter(row.type for rows in by_scope.values() for row in rows)
-    done = new_notes = 0
-    for scope, rows in by_scope.items():
-        for count, content in _parts(rows, scope):
-            new_notes += client.scoped(scope).import_bytes(content).new_notes
-            done += count
-            if progress:
-                progress(min(done, read.total()), read.total())
-    return ImportReport(dict(read), new_notes, tuple(by_scope))
+    with take_in(paths, options, client.scope, progress) as intakes:
+        found = report(intakes, 0, dry_run=dry_run)
+        if dry_run:
+            return found
+        for scope in found.scopes:
+            client.scoped(scope).stats()  # If the token does not cover one, nothing is stored in any.
+        read = {kind: count for kind, count in found.read.items() if kind != "token"}
+        done = new_notes = 0
+        for scope, rows in chain.from_iterable(map(_by_scope, intakes)):
+            for count, content in _parts(rows, scope):
+                new_notes += client.scoped(scope).import_bytes(content).new_notes
+                done += count
+                if progress:
+                    progress(min(done, sum(read.values())), sum(read.values()))
+        return replace(found, read=read, new_notes=new_notes)
+
+
+def _by_scope(intake: Intake) -> Iterator[tuple[str, list[Row]]]:
+    yield from ((str(batch[0].scope), batch) for batch in bulky_batches(intake))
+    for scope in intake.loads:
+        if rows := [row for row in intake.rows if row.scope == scope and row.type != "token"]:
+            yield scope, rows
 
 
 def download(
@@ -74,7 +75,7 @@ def _parts(rows: Sequence[Row], scope: str) -> Iterator[tuple[int, bytes]]:
     links = [
         line("link", {**link, "source": row.fields.get("id")})
         for row in rows
-        if row.type == "note"
+        if row.type in NOTE_TYPES
         for link in row.fields.get("links", ())
     ]
     # One link in each part tells the server that these notes bring their own, so that it makes none.

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from casenote import errors
 from casenote.errors import CasenoteError, InputError, StoreError
 from casenote.notes.conversations.messages import as_dicts
+from casenote.notes.images.pictures import names_a_file, with_files_read
 from casenote.records.notes import Note
 from casenote.records.plain import to_plain
 from casenote.records.runs import Run
@@ -36,6 +37,9 @@ _LOADERS: dict[str, Callable[[Any], object]] = {
 def dump_arguments(arguments: Mapping[str, object]) -> bytes:
     if "messages" in arguments:
         arguments = {**arguments, "messages": as_dicts(arguments["messages"])}
+    arguments = with_files_read(arguments)
+    if isinstance(items := arguments.get("items"), Iterable) and not isinstance(items, str | Mapping):
+        arguments = {**arguments, "items": [with_files_read(item) for item in items]}
     try:
         return json.dumps({name: _tagged(value, name) for name, value in arguments.items()}).encode()
     except InputError:
@@ -51,6 +55,9 @@ def load_arguments(body: bytes) -> dict[str, Any]:
         arguments = None
     if not isinstance(arguments, dict):
         raise InputError("body: send the method's arguments as a JSON object")
+    items = arguments.get("items")
+    if any(map(names_a_file, [arguments, *(items if isinstance(items, list) else ())])):
+        raise InputError("a server opens no file for a caller; send an image as bytes or as a URL")
     return arguments
 
 

@@ -1,6 +1,6 @@
 """Find, and clear away, rows that disagree with each other."""
 
-from casenote.store import embedder_stamp, packs, passages, scopes, tables
+from casenote.store import embedder_stamp, images, packs, passages, scopes, tables
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.passages import PART_BITS, Corpus
 
@@ -11,6 +11,7 @@ _NO_NOTE = "NOT EXISTS (SELECT 1 FROM notes WHERE notes.scope = {0}.scope AND {1
 _STRAYS = tables.stray_conditions() | {
     "links": " OR ".join(_NO_NOTE.format("links", f"notes.id = links.{end}") for end in ("source", "target")),
     "revisions": f"shelf = {Corpus.NOTES:d} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
+    "images": images.UNUSED,
 }
 _UNLABELLED = "NOT EXISTS (SELECT 1 FROM labels WHERE labels.scope = notes.scope AND labels.seq = notes.seq)"
 
@@ -42,6 +43,7 @@ def _faults(transaction: Transaction) -> list[str]:
         *((f"{table} that search cannot find", table, _unindexed(corpus)) for corpus, (table, _) in _SHELVES.items()),
         *((f"passages of no {table[:-1]}", "passages", _stray(corpus)) for corpus, (table, _) in _SHELVES.items()),
         ("notes that filters cannot find", "notes", _UNLABELLED),
+        ("images whose picture is missing", "image_uses", images.MISSING),
         *((f"{table} of no note", table, condition) for table, condition in _STRAYS.items()),
     ]
     if (stamp := embedder_stamp.read(transaction)) and stamp.complete:

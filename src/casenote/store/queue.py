@@ -9,6 +9,7 @@ from casenote.store.database import Transaction
 from casenote.store.values import to_json
 
 ENRICH = "enrich"
+DESCRIBE = "describe"
 LEASE_SECONDS = 60
 WITHHELD_ERROR = "the model failed; its error quoted a note that has since been deleted or changed"
 

@@ -19,6 +19,7 @@ class Table:
     note_id: str | None = None
     note_seq: str | None = None
     outlives_scope: bool = False
+    large_by: str | None = None  # the key of rows so large that an export reads them one at a time
     defaults: dict[str, object] = field(default_factory=dict)  # for columns that older exports lack
 
 
@@ -37,6 +38,8 @@ _DECLARED = {
     "passage_packs": Table(copied=False),
     "enrichments": Table(defaults={"kind": "enrich"}),
     "rejections": Table(defaults={"proposal": None}),
+    "images": Table(large_by="id"),
+    "image_uses": Table(note_id="note_id"),
     "cases": Table(copied=False),
     "recalls": Table(defaults={"advised": None, "repeated": None}),
     "snapshots": Table(note_id="note"),

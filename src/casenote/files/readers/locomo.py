@@ -8,9 +8,9 @@ from typing import Any
 
 from casenote.errors import InputError
 from casenote.files.fields import as_text, note_fields
+from casenote.files.rows import Row
 from casenote.files.source import Source, located
 from casenote.limits import check_name, check_text
-from casenote.records.rows import Row
 from casenote.times import parse_time
 
 

@@ -6,10 +6,21 @@ from typing import Any
 from casenote import limits
 from casenote.errors import InputError
 from casenote.files import memento
-from casenote.files.fields import as_text, is_blank, note_fields, plain_name, settle_times, text_key, text_keys
+from casenote.files.fields import (
+    as_text,
+    check_width,
+    is_blank,
+    note_fields,
+    plain_name,
+    settle_times,
+    text_key,
+    text_keys,
+)
+from casenote.files.findings import prose_chars
 from casenote.files.readers import transcripts
+from casenote.files.readers.chat import has_keys
+from casenote.files.rows import NOTE_TYPES, Row
 from casenote.files.source import Source, located
-from casenote.records.rows import Row
 
 _EXPORTED_TYPES = ("note", "link", "revision", "case", "recall", "run")
 _COLLECTIONS = ("notes", "memories", "cases", "data", "items", "records", "rows", "results", "entries")
@@ -19,17 +30,34 @@ def read(source: Source) -> list[Row]:
     return rows_from(source.values(), source)
 
 
+def is_export(source: Source) -> bool:
+    return any(has_keys(value, "format") and value.get("type") == "export" for value in source.opening[:1])
+
+
+def read_export(source: Source) -> Iterator[Row]:
+    reader = _Shapes(source, tabular=False)
+    for value, origin in source.values():
+        for row in reader.rows(value, origin, 1):
+            settle_times([row], source.options.date_order)
+            yield row
+
+
 def rows_from(values: Iterable[tuple[Any, str]], source: Source, *, tabular: bool = False) -> list[Row]:
     """`values` are (value, origin) pairs. A table holds no export, whatever its columns are called."""
     reader = _Shapes(source, tabular)
     rows = [row for value, origin in values for row in reader.rows(value, origin, 1)]
     settle_times(rows, source.options.date_order)
+    for row in rows:
+        if row.scope is None and row.type in NOTE_TYPES:
+            for key, value in row.fields.get("metadata", {}).items():
+                if key.lower() != "title" and (chars := prose_chars(value)):
+                    source.unread[f"{key!r:.40} is kept only as metadata; see --text-column"] += chars
     return rows
 
 
 class _Shapes:
     def __init__(self, source: Source, tabular: bool) -> None:
-        self.text_column, self.tabular = source.options.text_column, tabular
+        self.source, self.text_column, self.tabular = source, source.options.text_column, tabular
         self.transcripts = transcripts.Transcripts(source)
         self.in_export = False
 
@@ -38,6 +66,8 @@ class _Shapes:
             raise InputError(f"{origin}: the JSON is nested more than {limits.MAX_NESTING} levels deep")
         if is_blank(value) or value == {}:
             return
+        if isinstance(value, dict):
+            check_width(value, origin)
         if isinstance(value, list) and any(map(transcripts.is_turn, value)):
             yield from self.transcripts.conversation({"messages": value}, origin)
         elif isinstance(value, list):
@@ -53,6 +83,8 @@ class _Shapes:
         elif transcripts.is_conversation(value, self.text_column):
             yield from self.transcripts.conversation(value, origin)
         elif key := self._collection_key(value):
+            for other in value.keys() - {key}:
+                self.source.skip(f"what is under {other!r:.40}", value[other], unless_empty=True)
             yield from self.rows(value[key], origin, depth + 1)
         elif transcripts.is_turn(value) and not self.text_column:
             yield from self.transcripts.loose_turn(value, origin)

@@ -12,12 +12,12 @@ from itertools import islice
 from typing import Any
 
 from casenote.errors import InputError, missing_extra
-from casenote.files.fields import KNOWN_NAMES, is_blank, plain_name, text_key, text_keys
+from casenote.files.fields import KNOWN_NAMES, check_width, is_blank, plain_name, text_key, text_keys
 from casenote.files.readers import pages
 from casenote.files.readers.records import rows_from
+from casenote.files.rows import Row
 from casenote.files.source import Source, located
 from casenote.limits import MAX_TEXT_CHARS
-from casenote.records.rows import Row
 
 Line = tuple[Sequence[Any], str]
 """A row's cells and its origin."""
@@ -154,6 +154,7 @@ def _lines(text: str, separator: str, source: Source, *, quoted: bool = True) ->
     start = 1
     try:
         for cells in reader:
+            check_width(cells, source.line(start))
             if _filled(cells):
                 yield [cell.strip() for cell in cells], source.line(start)
             start = reader.line_num + 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS, check_optional
+from casenote.records.images import NO_CAPTION
 from casenote.records.notes import ROLES
 from casenote.search.terms import fold
 from casenote.times import parse_time
@@ -125,6 +126,8 @@ def worth_keeping(message: Message, previous: Message | None = None) -> Message 
     A plain yes or no is kept where it answers a question in the `previous` message.
     """
     text = without_memory(message).text
+    if message.images and message.role != "system":
+        return replace(message, text=text if text.strip() else NO_CAPTION)
     if message.role == "system" or not _WORD.search(text):
         return None
     if len(text) <= _MAX_ACKNOWLEDGEMENT_CHARS and _only_acknowledges(words := _words(text)):

@@ -1,5 +1,6 @@
 """Store the new messages of a conversation as notes."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from casenote.notes.adding import Draft, batches, make_draft, prepare_drafts, st
 from casenote.notes.conversations.matching import Sent, match
 from casenote.notes.conversations.messages import Message, as_items, parse_item, without_memory, worth_keeping
 from casenote.notes.editing import commit
+from casenote.notes.images.pictures import usable
 from casenote.records.notes import Note, check_fields
 from casenote.store import turns
 from casenote.store.database import Transaction
@@ -19,6 +21,7 @@ from casenote.store.turns import Turn
 from casenote.store.values import digest, new_id
 from casenote.times import now
 
+_log = logging.getLogger("casenote")
 _ANCHOR_ITEMS = 16  # A longer history is taken as unchanged if this many of its last items are.
 _IMPORTED = digest("imported")
 
@@ -66,9 +69,18 @@ def store_messages(
             occurrences[content] += 1
             message = replace(message, id=_derived_id(content, occurrences[content]))
         drafts.append(_draft(message, {}))
+    return store_once(context, drafts, progress)
+
+
+def store_once(
+    context: Context, drafts: Sequence[Draft], progress: Callable[[int], object] | None = None
+) -> list[Note]:
+    """As `store_messages`, for messages that are checked and have ids."""
     added: list[Note] = []
     for batch in batches(drafts, lambda draft: len(draft.fields.text)):
-        by_content = {digest(draft.id, draft.fields.text): draft for draft in batch}
+        by_content = {
+            digest(draft.id, draft.fields.text, *(one.id for one in draft.fields.images)): draft for draft in batch
+        }
         with context.read() as transaction:
             unseen = _not_yet_imported(transaction, by_content)
         if unseen:
@@ -124,7 +136,7 @@ class _Call:
                     position, parent, one.content, one.mark, last_user, call_start or call_new, call_new, one.item
                 )
                 kept = worth_keeping(one.message, sent[index - 1].message if index else None)
-                steps.append(_Step(turn, kept and self._draft(one.item, kept, len(steps), ids[kept.id] == 1)))
+                steps.append(_Step(turn, self._draft(one.item, kept, len(steps), ids[kept.id] == 1) if kept else None))
             parent = turn.position
         return steps
 
@@ -143,7 +155,7 @@ class _Call:
 def _draft(message: Message, shared: Mapping[str, Any]) -> Draft:
     names = ("id", "role", "author", "time", "thread", "source", "metadata")
     own = {name: value for name in names if (value := getattr(message, name))}
-    return make_draft({**shared, **own, "text": message.text})
+    return make_draft({**shared, **own, "text": message.text, "image": usable(message.images, _log.warning)})
 
 
 def _derived_id(*parts: object) -> str:

@@ -1,0 +1,51 @@
+"""Mem0's memories, as `get_all` and `search` return them, from the library or the platform."""
+
+from dataclasses import replace
+from typing import Any
+
+from casenote.files.fields import as_text, is_blank, note_fields, settle_times
+from casenote.files.readers.chat import first_of, has_keys
+from casenote.files.rows import Row
+from casenote.files.source import Source, digest
+
+_LISTS = ("results", "memories")
+_OWNERS = ("user_id", "agent_id", "run_id", "hash")
+_RENAMED = {"categories": "tags", "expiration_date": "expires", "actor_id": "author", "run_id": "thread"}
+# These change with each search, or only repeat the time.
+_DROPPED = ("score", "structured_attributes")
+
+
+def recognises(source: Source) -> bool:
+    values = (first_of(value, "results") or first_of(value, "memories") or value for value in source.opening)
+    return not source.options.text_column and any(
+        has_keys(value, "id", "memory", owner) and not has_keys(value, "text") for value in values for owner in _OWNERS
+    )
+
+
+def read(source: Source) -> list[Row]:
+    """Each user's memories go to a scope of that name, unless the caller named one."""
+    owned: list[tuple[Row, Any]] = []
+    for page, origin in source.values():
+        listed = next((page[key] for key in _LISTS if has_keys(page, key)), [page])
+        users = set()
+        for number, memory in enumerate(listed, 1):
+            with source.record(place := f"{origin}, item {number}" if len(listed) > 1 else origin, memory):
+                owned.append((Row("note", _fields(memory), place), user := as_text(memory.get("user_id"))))
+                users.add(user)
+        for relation in page.get("relations") or () if isinstance(page, dict) else ():
+            if len(users) > 1:
+                source.skip("relations that name no user", " ".join(map(str, relation.values())))
+                continue
+            with source.record(origin, relation):
+                ends = (relation["source"], relation["relationship"], relation.get("target") or relation["destination"])
+                fields = note_fields(" ".join(ends).replace("_", " "), {"id": f"relation-{digest(ends, length=20)}"})
+                owned.append((Row("note", fields, origin), next(iter(users), None)))
+    settle_times([row for row, _ in owned], source.options.date_order)
+    return [row if source.options.scope_was_named else replace(row, scope=user or None) for row, user in owned]
+
+
+def _fields(memory: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in memory.items() if key not in ("memory", *_DROPPED) and not is_blank(value)}
+    stated = kept.pop("metadata", {})
+    fields = note_fields(memory["memory"], {_RENAMED.get(key, key): value for key, value in kept.items()})
+    return fields | {"metadata": stated | fields.get("metadata", {})}

@@ -1,0 +1,179 @@
+"""WhatsApp's "Export chat", from Android or iOS. Its dates and notices follow the phone's language and region."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice, pairwise
+
+from casenote.errors import InputError
+from casenote.files.readers.chat import Chat, file_mark, joined, role_of
+from casenote.files.rows import Row
+from casenote.files.source import Source, digest
+
+_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_NOTICE_MARK = "\u200e"  # iOS puts this before all that the app wrote itself.
+_DATE = r"(?P<date>\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4})\.?(?:\s?[гр]\.)?"
+_PERIOD = r"[^\d\[\]\n:,–-]{0,18}?"
+_CLOCK = rf"(?P<before>{_PERIOD})(?P<clock>\d{{1,2}}(?:[:.]\d\d|\sh\s\d\d)(?:[:.]\d\d)?)(?P<after>{_PERIOD})"
+_HEADERS = [
+    re.compile(rf"{opening}{stamp}{closing}(?P<rest>.*)")
+    for stamp in (rf"{_DATE}[,،]?\s{_CLOCK}", rf"{_CLOCK},?\s{_DATE}")
+    for opening, closing in ((r"\[", r"\]:?\s?"), ("", r"\s[-–]\s"))
+]
+_AUTHOR = re.compile(r'([^:"“”„«»]{1,60}):(?:\s|$)')
+_LOG_LEVEL = re.compile(r"\b(?:DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL|TRACE)\b")
+# Spelled without dots and spaces. A word for the night may stand on either side of midnight.
+_MORNING = (
+    "am", "vorm", "morgens", "上午", "早上", "清晨", "凌晨", "午前", "오전", "ص", "öö", "sa", "πμ", "fm",
+    "inthemorning", "delamañana", "delamadrugada", "damanhã", "damadrugada",
+)  # fmt: skip
+_AFTERNOON = (
+    "pm", "nachm", "abends", "下午", "傍晚", "午後", "오후", "م", "ös", "ch", "μμ", "em",
+    "intheafternoon", "intheevening", "delatarde", "datarde",
+)  # fmt: skip
+_NOON = ("mittags", "中午", "noon", "delmediodía", "meiodia")
+_NIGHT = ("nachts", "晚上", "半夜", "atnight", "midnight", "delanoche", "danoite")
+_FILLERS = ("", "klo", "kl", "à", "às", "um", "at", "alas", "uhr", "h", "น")
+
+_ATTACHED = re.compile(
+    r"<[^<>:\n]{1,30}: ?([^<>\n]{1,200}\.\w{2,5}) ?>|^([^\n]{1,200}\.\w{2,5}) \([^()\d\n]{4,30}\)$", re.M
+)
+_EDITED = re.compile(
+    r"<[^<>\n]{0,40}(?:edit|bearbeitet|modifi|bewerkt|изменено|düzenlen|diedit|編集|编辑)[^<>\n]{0,20}>$"
+)
+_OMITTED = re.compile(r"\A<[^\W\d_][^<>/=\n]{2,40}>$", re.MULTILINE)
+_DELETED = re.compile(
+    r"null|(?:this message was deleted|you deleted this message|diese nachricht wurde gelöscht"
+    r"|du hast diese nachricht gelöscht|se eliminó este mensaje|eliminaste este mensaje|ce message a été supprimé"
+    r"|vous avez supprimé ce message|mensagem apagada|esta mensagem foi apagada|questo messaggio è stato eliminato"
+    r"|dit bericht is verwijderd|данное сообщение удалено|waiting for this message|missed (?:voice|video) call"
+    r"|(?:image|video|audio|sticker|gif|document|contact card) omitted)\.?",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(
+    r"(?:WhatsApp[ -]Chat (?:with|mit|met|-)|Chat (?:de )?WhatsApp (?:con|dengan)|Discussion WhatsApp avec"
+    r"|Conversa do WhatsApp com|Чат WhatsApp с) (.+?)(?: ?\(\d+\))?(?:\.txt|\.zip)?"
+)
+_IMAGES = (".jpg", ".jpeg", ".png")
+
+
+@dataclass(slots=True)
+class _Entry:
+    header: re.Match[str]
+    line: int
+    lines: list[str]
+
+    @property
+    def numbers(self) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", self.header["date"])]
+
+
+def recognises(source: Source) -> bool:
+    """Logs and diaries also start lines with a time, but do not go on to name a person."""
+    lines = source.head[:100_000].lstrip().split("\n")
+    if source.options.format or not any(map(_header, lines[:3])):
+        return False
+    rests = [entry.header["rest"] for entry in islice(_entries(lines), 200)]
+    authors = [author[1] for rest in rests if (author := _AUTHOR.match(rest))]
+    is_named = "whatsapp" in source.file_name.lower() or source.file_name == "_chat.txt"
+    return bool(authors) and not any(map(_LOG_LEVEL.search, authors)) and (is_named or 3 * len(authors) >= len(rests))
+
+
+def read(source: Source) -> Iterator[Row]:
+    source.accompanied_by(("???-*-WA*", "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-*-*"))
+    entries = list(_entries(source.text().split("\n")))
+    order = source.options.date_order or _date_order(entries, source)
+    names = reversed(source.path.absolute().parts[-2:]) if source.path else ()
+    named = next((match[1] for name in names if (match := _NAMED.fullmatch(_MARKS.sub("", name)))), None)
+    chat = Chat(source, "WhatsApp", named or f"chat-{digest(entries[0].header[0])}", source.name)
+    for entry in entries:
+        with source.record(source.line(entry.line), entry.lines):
+            yield from _message(chat, entry, order)
+
+
+def _header(line: str) -> re.Match[str] | None:
+    plain = _MARKS.sub("", line[:300])
+    return next((match for header in _HEADERS if (match := header.match(plain))), None)
+
+
+def _entries(lines: list[str]) -> Iterator[_Entry]:
+    entry = None
+    for number, line in enumerate(lines, 1):
+        # One chat has one layout: a message may quote lines of another.
+        if (header := _header(line)) and (entry is None or header.re is entry.header.re):
+            if entry:
+                yield entry
+            entry = _Entry(header, number, [line])
+        elif entry:
+            entry.lines.append(line)
+    if entry:
+        yield entry
+
+
+def _message(chat: Chat, entry: _Entry, order: str) -> Iterator[Row]:
+    named = _AUTHOR.match(entry.header["rest"])
+    if not named:
+        chat.source.skip("service messages", entry.lines[1:])
+        return
+    # The body follows the author's colon. It is cut from the line as written, which still has its marks.
+    colons = entry.header[0][: entry.header.start("rest")].count(":") + 1
+    body = "\n".join([entry.lines[0].split(":", colons)[-1].lstrip(" "), *entry.lines[1:]]).strip()
+    text = _EDITED.sub("", _MARKS.sub("", body))
+    files = [first or second for first, second in _ATTACHED.findall(text)]
+    text = _OMITTED.sub("", _ATTACHED.sub("", text)).strip()
+    is_notice = body.startswith(_NOTICE_MARK) and not files and "\n" not in text and not re.search("://|^@", text)
+    if is_notice or _DELETED.fullmatch(text) or not (text or files):
+        chat.source.skip("service messages and media left out")
+        return
+    images = [chat.picture(chat.source.beside(name)) for name in files if name.lower().endswith(_IMAGES)]
+    documents = (name for name in files if not name.lower().endswith((*_IMAGES, ".webp", ".opus", ".mp4")))
+    author, time = named[1].lstrip("~").strip(), _time(entry, order)
+    # Messages have no ids. This key is the same from either kind of phone, and in either date order.
+    key = (time.year, sorted((time.month, time.day)), time.hour, time.minute, author, text)
+    text = joined(text, *(file_mark(name) for name in documents if name not in text))
+    yield from chat.turn(key, text, role_of(author, chat.source), chat.source.local(time), author=author, images=images)
+
+
+def _date_order(entries: list[_Entry], source: Source) -> str:
+    """The one in which every date exists; if both do, the one that keeps the messages in order."""
+    readings = {}
+    for order in ("dmy", "mdy"):
+        with suppress(ValueError):
+            readings[order] = [_day(entry, order) for entry in entries]
+    if len(readings) == 2 and readings["dmy"] != readings["mdy"] and "." not in entries[0].header["date"]:
+        readings = {order: days for order, days in readings.items() if all(a <= b for a, b in pairwise(days))}
+        if len(readings) != 1:
+            raise InputError(
+                f"{source.line(entries[0].line)}: dates such as {entries[0].header['date']} could be day/month or "
+                "month/day, and none settles it; pass --date-order dmy or --date-order mdy"
+            )
+    if readings:
+        return next(iter(readings))
+    # Some lines are damaged or quoted, and each of those gets a warning.
+    return "mdy" if sum((entry.numbers[1] > 12) - (entry.numbers[0] > 12) for entry in entries) > 0 else "dmy"
+
+
+def _day(entry: _Entry, order: str) -> datetime:
+    first, second, third = entry.numbers
+    year, month, day = (
+        (first, second, third) if first > 31 else (third, *((second, first), (first, second))[order == "mdy"])
+    )
+    return datetime(year + 2000 if year < 100 else year - 543 * (year > 2500), month, day)  # Thailand's era
+
+
+def _time(entry: _Entry, order: str) -> datetime:
+    hour, minute, *second = map(int, re.findall(r"\d+", entry.header["clock"]))
+    for written in (entry.header["before"], entry.header["after"]):
+        period = re.sub(r"[\s.]", "", written).lower()
+        if period in _MORNING or (period in _NIGHT and hour % 12 < 6):
+            hour %= 12
+        elif period in _AFTERNOON or period in _NIGHT or (period in _NOON and hour < 6):
+            hour = hour % 12 + 12
+        elif period not in (*_FILLERS, *_NOON):
+            raise InputError(f"{written.strip()!r} is not a known time of day; export with a 24-hour clock")
+    try:
+        return _day(entry, order).replace(hour=hour, minute=minute, second=second[0] if second else 0)
+    except ValueError:
+        raise InputError(f"{entry.header['date']} {entry.header['clock']} is not a time in the order {order}") from None
