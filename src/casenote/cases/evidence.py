@@ -17,7 +17,7 @@ from casenote.records.cases import SUCCESS
 Positions = NDArray[np.intp]
 
 # A logistic regression on `signals`, from scripts/fit_first_guess.py.
-WEIGHTS = np.array([-1.6, -3.9, 7.4, 5.3, 5.5, -0.5, 4.6, -4.9, -1.0, 2.6, -5.4], np.float32)
+WEIGHTS = np.array([-0.9, -2.9, 5.8, 5.3, 5.9, -0.6, 3.9, -5.0, -2.0, 1.7, -4.7], np.float32)
 
 # For each reach: the closeness at which a try counts half, how many tries the first guess is worth, and its log odds.
 _REACHES, _GUESS_TRIES, _REACH_ODDS = np.array([[0.4, 0.55, 0.7, 0.85], [1, 2, 4, 4], [-1, -0.5, 0, 0]], np.float32)
@@ -91,8 +91,8 @@ def estimate_chances(tries: Tries) -> Chances:
     return Chances(chance, *wilson(chance, weight + 1), weight, gained, fresh, reaches)
 
 
-def signals(tries: Tries, rows: Positions) -> tuple[Numbers, NDArray[np.bool_]]:
-    """For each of these rows and each plan, from earlier tries alone: the signals, and whether it had been tried."""
+def signals(tries: Tries, rows: Positions) -> Numbers:
+    """For each of these rows and each plan, what earlier tries alone say of it. Floors stand in for what is missing."""
     count, plans = len(tries.rewards), tries.plans
     member = np.eye(tries.fits.shape[1], dtype=np.float32)[plans]
     earlier, closeness = np.arange(count) < rows[:, None], tries.closeness[rows]
@@ -114,11 +114,11 @@ def signals(tries: Tries, rows: Positions) -> tuple[Numbers, NDArray[np.bool_]]:
         np.ones_like(fit), fit, fit - _best_other(fit, 0.2), centre, centre - _best_other(centre, 0.25), won,
         success, failure, _best_other(success, 0.3), fit * ~won, np.maximum(failure - np.maximum(success, 0.4), 0),
     )  # fmt: skip
-    return np.stack(columns, axis=-1, dtype=np.float32), known
+    return np.stack(columns, axis=-1, dtype=np.float32)
 
 
 def _first_guesses(tries: Tries, rows: Positions) -> Numbers:
-    found, _ = signals(tries, rows)
+    found = signals(tries, rows)
     won, success, failure = found[..., 5] > 0, found[..., 6], found[..., 7]
     guesses = _logistic(found @ WEIGHTS)
     # The weights were fitted where one plan is right for each task. Elsewhere several work, or none.

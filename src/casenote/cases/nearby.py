@@ -42,7 +42,7 @@ class PastTry(NamedTuple):
 class Nearby:
     """`cases` and `tries` come oldest first, and `wins` is by case. Each of `lessons` has its task's vector.
 
-    `alone` are the latest outcomes, on any task, of recalls that advised no plan.
+    `alone` are the latest outcomes, on any task, of recalls that advised no plan, by how many came since.
     """
 
     cases: list[StoredCase] = field(default_factory=list)
@@ -50,7 +50,7 @@ class Nearby:
     wins: list[int] = field(default_factory=list)
     stale: set[str] = field(default_factory=set)
     blocked: set[str] = field(default_factory=set)
-    alone: list[Judged] = field(default_factory=list)
+    alone: dict[int, Judged] = field(default_factory=dict)
     heeds_warnings: bool = True
     lessons: list[tuple[Lesson, bytes]] = field(default_factory=list)
     retriever: InUse | None = None
@@ -79,7 +79,7 @@ def read_nearby(context: Context, task: str, vector: Floats, k: int, *, trained:
             wins=[tally.wins for tally in counted],
             stale=stale_among(transaction, kept),
             blocked=set(blocked),
-            alone=[one for one in judged if len(one.vector) == len(vector)],
+            alone={age: one for age, one in enumerate(judged) if len(one.vector) == len(vector)},
             heeds_warnings=sum(warnings) < max(_MIN_REPEATED_WARNINGS, _MAX_REPEATED_SHARE * len(warnings)),
             lessons=lessons.in_use(transaction, None if same_task else key),
             retriever=in_use(context, transaction) if trained else None,

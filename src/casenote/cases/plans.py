@@ -19,16 +19,19 @@ from casenote.store.index import Floats
 _LISTED = 10
 _CONSIDERED = 12
 _LESSONS = 2
+_WITNESSES = 5
 _UNKNOWN_RECORD = 0.5  # what is assumed of an agent alone, until outcomes tell
-_SCOPE_RECORD_TRIES = 8  # what its record on all tasks is worth, beside that on similar ones
-_MARGIN = 0.05
+_SCOPE_RECORD_TRIES = 5  # what its record on all tasks is worth, beside that on similar ones
+_MARGIN = 0.07
 # An agent that is always shown a middling plan never finds a better one, so such a plan is withheld until the agent
 # has had a few tries alone.
 _CURIOSITY = 0.5
+_CURIOSITY_HALF_LIFE = 80  # outcomes, after which such a try counts half
 _GOOD_ENOUGH = 0.75
 _SURE = 0.95
 _BEHIND_THE_BEST = 0.15
 _FAILING = 0.45
+_HASTE = 4
 _SEASONED = 5  # outcomes without advice
 _STALE_PENALTY = 0.1
 _LESSON_BONUS = 0.1
@@ -50,7 +53,8 @@ class Pick:
 class Advice:
     """`plans` and `picks` come best first. `expected` is the reward to expect of following them.
 
-    Without `warn`, this scope's agent takes a failed plan for a hint, so it is better not named in the prompt.
+    Without `warn`, failed plans are better not named: a small model takes one for a hint, and an agent that is
+    told what works, or seldom fails, has no need of them.
     If `seasoned`, the scope has outcomes enough to judge a plan against the agent alone.
     """
 
@@ -66,12 +70,16 @@ class Advice:
 
 @dataclass(slots=True)
 class _Plan:
-    """`members` are positions among the nearby cases, nearest first; `similar` are those that count in its record."""
+    """`members` are positions among the nearby cases, nearest first; `similar` are those that count in its record.
+
+    `example` is the one that stands for it.
+    """
 
     number: int
     members: list[int]
     similar: list[int]
     chance: float
+    example: int = 0
     rank: float = 0.0
 
 
@@ -99,10 +107,15 @@ class _Adviser:
         self._tried = tried = np.array([one.case for one in nearby.tries])
         self._rewards = np.array([one.reward for one in nearby.tries], np.float32)
         wordings = plans[np.unique(self._numbers, return_index=True)[1]]
-        closeness = np.vstack([scale(tasks @ tasks.T)[tried], self._closeness])[:, tried]
+        between = scale(tasks @ tasks.T)
+        closeness = np.vstack([between[tried], self._closeness])[:, tried]
         fits = scale(np.vstack([tasks[tried], vector]) @ wordings.T)
         self._chances: Chances = estimate_chances(Tries(closeness, fits, self._numbers[tried], self._rewards))
         self._is_similar = (self._closeness >= self._chances.similar) & (self._cosines >= settings.case_similarity)
+        if self._is_similar.sum() > _WITNESSES:
+            # A task of another kind may be near this one by luck, but not near its neighbours too.
+            witnesses = np.argsort(-self._closeness)[:_WITNESSES]
+            self._is_similar &= (between[witnesses].mean(axis=0) + self._closeness) / 2 >= self._chances.similar
 
     def advise(self, k: int, exploring: bool) -> Advice:
         plans = self._ranked()
@@ -113,20 +126,20 @@ class _Adviser:
         picks = self._within(picks, k)
         served = {self._numbers[self._position(pick.case.id)]: pick for pick in picks}
         listed = [
-            served[plan.number].evidence if plan.number in served else self._evidence(plan, self._example(plan), None)
+            served[plan.number].evidence if plan.number in served else self._evidence(plan, None)
             for plan in plans[: max(k, _LISTED)] + [plan for plan in plans[max(k, _LISTED) :] if plan.number in served]
             if plan.similar or plan.number in served
         ]
-        lessons = self._nearby.lessons
+        lessons, advised = self._nearby.lessons, [pick for pick in picks if pick.side != "avoid"]
         near = self._scale(unpack([vector for _, vector in lessons], len(self._vector)) @ self._vector)
         return Advice(
             plans=sorted((one for one in listed if one.plan), key=lambda one: one.advice not in ("imitate", "try")),
             picks=picks,
             lessons=[lessons[one][0] for one in np.argsort(-near)[:_LESSONS] if near[one] >= self._chances.similar],
-            considered=[self._cases[self._example(plan)].id for plan in plans[:_CONSIDERED]],
+            considered=[self._cases[plan.example].id for plan in plans[:_CONSIDERED]],
             checkpoint=self._nearby.retriever and self._nearby.retriever.id,
-            expected=next((pick.evidence.chance for pick in picks if pick.side != "avoid"), own),
-            warn=self._nearby.heeds_warnings,
+            expected=advised[0].evidence.chance if advised else own,
+            warn=self._nearby.heeds_warnings and not (self._seasoned and (advised or own >= _GOOD_ENOUGH)),
             seasoned=self._seasoned,
         )
 
@@ -137,25 +150,27 @@ class _Adviser:
             plan = plans.setdefault(number, _Plan(number, [], [], float(self._chances.chance[number])))
             plan.members.append(position)
             plan.similar += [position] * bool(self._is_similar[position])
-        examples = [self._example(plan) for plan in plans.values()]
+        for plan in plans.values():
+            plan.example = self._example(plan)
+        examples = [plan.example for plan in plans.values()]
         lifts = np.zeros(len(examples), np.float32)
         if retriever := self._nearby.retriever:
             # The retriever speaks for a plan only as far as the plan's own record does not.
             lifts = 2 * retriever.scorer.lifts(self._vector, self._features[examples])
             lifts *= self._chances.guess_share()[list(plans)]
-        for plan, example, lift in zip(plans.values(), examples, lifts.tolist(), strict=True):
-            plan.rank = plan.chance + lift - _STALE_PENALTY * (self._cases[example].id in self._nearby.stale)
+        for plan, lift in zip(plans.values(), lifts.tolist(), strict=True):
+            plan.rank = plan.chance + lift - _STALE_PENALTY * (self._cases[plan.example].id in self._nearby.stale)
         return sorted((plan for plan in plans.values() if not self._is_blocked(plan)), key=lambda plan: -plan.rank)
 
     def _is_blocked(self, plan: _Plan) -> bool:
         """A block on one case holds for its plan on all tasks like that case's, in the role that did the harm."""
-        role = worked(self._cases[self._example(plan)].fields)
+        role = worked(self._cases[plan.example].fields)
         cases = (self._cases[position] for position in plan.similar or plan.members)
         return any(case.id in self._nearby.blocked and worked(case.fields) == role for case in cases)
 
     def _bar(self, best: _Plan) -> tuple[float, float]:
         """The agent's record without advice when it does something else than this plan, and the chance to beat."""
-        alone = self._nearby.alone
+        alone, ages = self._nearby.alone.values(), np.array(list(self._nearby.alone))
         if not alone:
             return _UNKNOWN_RECORD, _UNKNOWN_RECORD
         members = {self._cases[position].id for position in best.members}
@@ -166,27 +181,30 @@ class _Adviser:
         own = float(((near * rewards) @ other + _SCOPE_RECORD_TRIES * overall) / (near @ other + _SCOPE_RECORD_TRIES))
         failures = self._chances.weight[best.number] - self._chances.gained[best.number]
         # An agent that comes back to this plan by itself has little else to find.
-        curiosity = _CURIOSITY * min(1.0, failures / 2) / (1 + near @ (2 - other) / 2)
+        curiosity = (
+            _CURIOSITY * min(1.0, failures / 2) / (1 + (near * 0.5 ** (ages / _CURIOSITY_HALF_LIFE)) @ (2 - other) / 2)
+        )
         return own, min(_SURE, max(own + _MARGIN, min(_GOOD_ENOUGH, own + _MARGIN + curiosity)))
 
     def _picks(self, plans: list[_Plan], bar: float | None) -> list[Pick]:
         """With no `bar`, a good record is enough."""
         good, bad = list[Pick](), list[tuple[float, Pick]]()
         for plan in plans:
-            example = self._example(plan)
+            example = plan.example
             fields = self._cases[example].fields
-            if side := self._side(plan, example, plans[0], bar):
+            if side := self._side(plan, plans[0], bar):
                 taught = (one for one in plan.similar if self._is_servable(one) and self._cases[one].fields.lesson)
                 teacher = None if fields.lesson else next(map(self._record, taught), None)
-                pick = Pick(side, self._record(example), self._evidence(plan, example, side), teacher)
+                pick = Pick(side, self._record(example), self._evidence(plan, side), teacher)
                 if side == "avoid":
                     bad.append((self._closeness[example] + _LESSON_BONUS * bool(fields.lesson or teacher), pick))
                 else:
                     good.append(pick)
         return good + [pick for _, pick in sorted(bad, key=lambda pair: -pair[0])]
 
-    def _side(self, plan: _Plan, example: int, best: _Plan, bar: float | None) -> Side | None:
-        fields, chances = self._cases[example].fields, self._chances
+    def _side(self, plan: _Plan, best: _Plan, bar: float | None) -> Side | None:
+        example, chances = plan.example, self._chances
+        fields = self._cases[example].fields
         if not self._is_servable(example):
             return None
         if not steps_of(fields.plan):  # A lesson alone has no rival to beat.
@@ -206,16 +224,11 @@ class _Adviser:
             and not names_its_task(steps_of(fields.plan), fields.task)
         ):
             return "try"
-        # An old failure is forgiven, so that one unlucky try does not rule a plan out for good.
-        failed = np.isin(self._tried, plan.similar) & (self._rewards < SUCCESS) if plan.similar else None
-        if (
-            failed is not None
-            and chances.fresh @ failed >= 0.5
-            and gained < SUCCESS * weight
-            and plan.chance < _FAILING
-        ):
-            return "avoid"
-        return None
+        if not plan.similar or gained >= SUCCESS * weight or plan.chance >= _FAILING:
+            return None
+        # An old failure is forgiven, and sooner while no plan is good: it was unlucky, or things have changed.
+        fresh = chances.fresh if best.chance >= _GOOD_ENOUGH else chances.fresh**_HASTE
+        return "avoid" if fresh @ (np.isin(self._tried, plan.similar) & (self._rewards < SUCCESS)) >= 0.5 else None
 
     def _within(self, picks: list[Pick], k: int) -> list[Pick]:
         good, bad = ([pick for pick in picks if (pick.side == "avoid") == failed] for failed in (False, True))
@@ -237,7 +250,8 @@ class _Adviser:
 
         return max(plan.members if works else plan.similar or plan.members, key=merit)
 
-    def _evidence(self, plan: _Plan, example: int, side: Side | None) -> PlanEvidence:
+    def _evidence(self, plan: _Plan, side: Side | None) -> PlanEvidence:
+        example = plan.example
         counted = plan.similar or [example] * (side == "imitate")
         tries = sum(self._cases[one].fields.outcomes for one in counted)
         total = sum(self._cases[one].fields.outcomes * self._cases[one].fields.reward for one in counted)
