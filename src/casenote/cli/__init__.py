@@ -38,6 +38,8 @@ _MODULES = {
     "run": "run",
     "bench": "bench",
     "mcp": "serving",
+    "connect": "coding",
+    "hook": "coding",
     "serve": "serving",
     "token": "serving",
     "doctor": "upkeep",
@@ -72,6 +74,10 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    if _command_name(sys.argv[1:]) == "hook":
+        from casenote.cli.coding import HookGuard
+
+        HookGuard().run(casenote)
     try:
         # On Windows click would otherwise expand $VAR, ~ and * in a note's text.
         status = casenote.main(prog_name="casenote", standalone_mode=False, windows_expand_args=False)
@@ -92,6 +98,13 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     sys.exit(status if isinstance(status, int) else 0)
+
+
+def _command_name(arguments: list[str]) -> str | None:
+    """Found without click, which refuses bad usage before it knows the command."""
+    valued = {name for option in casenote.params if not option.to_info_dict().get("is_flag") for name in option.opts}
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return next((word for before, word in pairs if word in _MODULES and before not in valued), None)
 
 
 def _fail(message: str, status: int) -> NoReturn:

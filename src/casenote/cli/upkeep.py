@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casenote.cli.common import chosen, json_option, open_memory, server_url, settings, store_location, store_options
+from casenote.cli.common import (
+    chosen,
+    json_option,
+    open_memory,
+    server_url,
+    settings,
+    store_location,
+    store_name,
+    store_options,
+)
 from casenote.cli.output import progress_bar, report, shorten, table
 from casenote.errors import CasenoteError, InputError, ModelError
 from casenote.llm import require_model, resolve_model
@@ -18,6 +27,8 @@ from casenote.upkeep.tidying import UNUSED_DAYS
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory
+
+_MAX_HOOK_FAULTS = 10
 
 
 @click.command()
@@ -81,6 +92,7 @@ def doctor(rebuild: bool, as_json: bool) -> int:
         checks = [_check_server(url)]
     else:
         checks = examine(store_location(), settings(), reembed=_reembed if rebuild else None, **options)
+    checks += _check_hooks()
     ok = all(check.ok for check in checks)
     lines = table([("ok" if check.ok else "FAILED", check.name, check.detail) for check in checks])
     report({"ok": ok, "checks": checks}, as_json, lines)
@@ -108,6 +120,17 @@ def reembed(as_json: bool) -> None:
         raise InputError("name the new embedder with --embedder; `casenote doctor --rebuild` keeps the present one")
     items = _reembed(embedder)
     report({"embedder": embedder, "items": items}, as_json, f"Embedded {items:,} items with {embedder}.")
+
+
+def _check_hooks() -> Iterator[Check]:
+    """A hook is silent, so its faults show here. Only one that still stands on this store is a failure."""
+    from casenote.coding import state
+
+    for fault in state.faults()[:_MAX_HOOK_FAULTS]:
+        is_here = fault.store == state.digest(store_name())
+        remark = "; it has worked since" if fault.mended else "" if is_here else " (on another store)"
+        event = "a hook" if fault.event == state.ANY_EVENT else fault.event
+        yield Check("hook", fault.mended or not is_here, f"{event} failed at {fault.time}: {fault.message}{remark}")
 
 
 def _check_server(url: str) -> Check:

@@ -1,0 +1,68 @@
+"""Store a Claude Code transcript's new turns as notes, and its corrected commands as cases."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from casenote.coding.clients import MAX_TURN_CHARS
+from casenote.coding.corrections import Command, corrections
+from casenote.coding.state import Session
+from casenote.files.readers.claude_code import Event, read_events
+from casenote.notes.conversations.messages import worth_keeping
+from casenote.scrubbing import scrub
+
+if TYPE_CHECKING:
+    from casenote.remote.client import AnyMemory
+
+_NARRATION_CHARS = 160
+_BATCH = 16
+_SHELLS = ("Bash", "PowerShell")
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+def capture(memory: "AnyMemory", transcript: Path, session: Session, progress: Callable[[], object]) -> None:
+    """Moves `session` on. Notes have the ids that an import gives them, so a run that was cut short does no harm."""
+    events, offset = read_events(transcript, session.offset)
+    if not events:
+        return
+    notes = list(_notes(events))
+    for start in range(0, len(notes), _BATCH):
+        memory.add_many(notes[start : start + _BATCH])
+        progress()
+    # A command may fail in one turn, and work in the next with the user's help.
+    with_earlier, _ = read_events(transcript, session.previous)
+    for found in corrections(list(_commands(with_earlier, {event.call_id for event in events}))):
+        memory.add_case(found.task, found.plan, 1.0, lesson=found.lesson)
+        progress()
+    session.previous, session.offset = session.offset, offset
+
+
+def _notes(events: Sequence[Event]) -> Iterator[dict[str, Any]]:
+    """Tools' calls and results are left out: they are bulky, and the project's files soon outdate them."""
+    for before, event, after in zip([None, *events], events, [*events[1:], None], strict=False):
+        message = event.message
+        if event.call_id or message.role not in ("user", "assistant"):
+            continue
+        if message.role == "assistant" and after and after.tool and len(message.text) < _NARRATION_CHARS:
+            continue  # "Let me look at the tests."
+        if kept := worth_keeping(replace(message, text=scrub(message.text)), before.message if before else None):
+            fields = {name: getattr(kept, name) for name in ("id", "role", "author", "time", "thread", "source")}
+            yield {**fields, "text": kept.text[:MAX_TURN_CHARS], "metadata": {**kept.metadata, "session": kept.thread}}
+
+
+def _commands(events: Sequence[Event], new_calls: set[str | None]) -> Iterator[Command]:
+    results = {event.call_id: event for event in events if event.call_id and not event.tool}
+    request, requests, edits = "", 0, 0
+    for event in events:
+        arguments = event.arguments or {}
+        edits += event.tool in _EDITORS
+        if event.message.role == "user":
+            request, requests = event.message.text, requests + 1
+        elif event.tool in _SHELLS and not arguments.get("run_in_background"):
+            line, result = scrub(str(arguments.get("command") or "")).strip(), results.get(event.call_id)
+            purpose = scrub(str(arguments.get("description") or request)).strip()[:300] or line
+            output = scrub(result.message.text) if result else ""
+            yield Command(
+                line, output, bool(result and result.failed), purpose, edits, requests, event.call_id in new_calls
+            )
