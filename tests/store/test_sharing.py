@@ -1,11 +1,12 @@
 import json
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
 from casenote import Memory, StoreError
-from casenote.bench.faults.crashes import kill_writers
+from casenote.bench.faults.crashes import kill_upgrades, kill_writers
 from casenote.bench.faults.embedder import HashEmbedder
 from casenote.bench.faults.ledger import Ledger
 from casenote.bench.faults.servers import two_servers
@@ -15,6 +16,10 @@ from casenote.bench.faults.writer import Writer
 def test_acknowledged_writes_survive_kill_9(db):
     outcome = kill_writers(db, 4)
     assert outcome.problems == [] and outcome.acknowledged > 0
+
+
+def test_an_upgrade_survives_kill_9(db):
+    assert kill_upgrades(lambda: nullcontext(db), 2).problems == []
 
 
 def test_the_audit_notices_lost_strange_and_half_made_writes(db, quick):

@@ -1,16 +1,19 @@
 """What writers were told, and whether the store agrees."""
 
-from collections import defaultdict
+import hashlib
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from casenote.embedding.loading import EmbedderChoice
 from casenote.memory import Memory
+from casenote.records.notes import Note
 from casenote.store import integrity
 from casenote.store.opening import open_database
 
-Change = Mapping[str, str | None]  # each note's text after one write, or None if it is deleted
+# Each note's text after one write, or None if it is deleted. A message has its text for an id.
+Change = Mapping[str, str | None]
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Ledger:
         problems = []
         with Memory(location, embedder=embedder) as memory:
             for scope in sorted({*self._texts, *self._in_doubt, *memory.scopes()}):
-                problems += self._audit_scope(scope, {note.id: note.text for note in memory.scoped(scope).list()})
+                problems += self._audit_scope(scope, _stored(memory.scoped(scope)))
         with closing(open_database(location)) as database:
             return problems + integrity.check(database)
 
@@ -62,3 +65,22 @@ class Ledger:
             for ids, what in ((lost, "lost writes"), (strange, "notes of another scope or of half a write"))
             if ids
         ]
+
+
+def picture_of(id: str) -> bytes:
+    """A GIF of one pixel, padded to span many of the database's pages."""
+    return b"GIF89a\1\0\1\0\0\0\0;" + hashlib.shake_128(id.encode()).digest(30_000)
+
+
+def _stored(memory: Memory) -> dict[str, str]:
+    """A message that is stored twice, or a note that lacks its picture, gets a text that nobody wrote."""
+    notes = memory.list()
+    keys = [note.text if note.thread else note.id for note in notes]
+    times = Counter(keys)
+    stored = {key: note.text * times[key] for key, note in zip(keys, notes, strict=True)}
+    for note in notes:
+        if "image" in note.tags:
+            whole = memory.get(note.id)
+            if not isinstance(whole, Note) or [image.data for image in whole.images] != [picture_of(note.id)]:
+                stored[note.id] = "without its picture"
+    return stored

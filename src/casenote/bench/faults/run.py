@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from casenote.bench.faults import crashes, disk, files, servers
@@ -39,7 +40,9 @@ def run_faults(faults: Sequence[str], setup: Setup) -> Iterator[Result]:
             if (fault, database) in (("restart", SQLITE), ("truncated", POSTGRES)):
                 continue
             try:
-                with _store(database, setup, setup.small_disk if fault == "disk" else None) as location:
+                with throwaway_store(
+                    database, setup.postgres, setup.small_disk if fault == "disk" else None
+                ) as location:
                     outcome = _cause(fault, database, location, setup)
             except NotRun as reason:
                 yield Result(database, fault, "not run", Outcome(str(reason)))
@@ -50,6 +53,8 @@ def run_faults(faults: Sequence[str], setup: Setup) -> Iterator[Result]:
 def _cause(fault: str, database: str, location: str, setup: Setup) -> Outcome:
     if fault == "kills":
         return crashes.kill_writers(location, setup.kills)
+    if fault == "upgrade":
+        return crashes.kill_upgrades(partial(throwaway_store, database, setup.postgres), -(-setup.kills // 4))
     if fault == "servers":
         return servers.two_servers(location, setup.seconds)
     if fault == "restart":
@@ -64,14 +69,14 @@ def _cause(fault: str, database: str, location: str, setup: Setup) -> Outcome:
 
 
 @contextmanager
-def _store(database: str, setup: Setup, parent: Path | None) -> Iterator[str]:
+def throwaway_store(database: str, postgres: str | None, parent: Path | None = None) -> Iterator[str]:
     if database == SQLITE:
         with tempfile.TemporaryDirectory(dir=parent) as folder:
             yield str(Path(folder, "memory.db"))
-    elif setup.postgres is None:
+    elif postgres is None:
         raise NotRun("needs --postgres")
     else:
         from casenote.store.postgres.scratch import scratch_schema
 
-        with scratch_schema(setup.postgres) as url:
+        with scratch_schema(postgres) as url:
             yield url

@@ -8,7 +8,7 @@ import click
 from casenote.cli.common import json_option
 from casenote.cli.output import print_json, say
 
-_FAULTS = ("kills", "servers", "restart", "disk", "read-only", "truncated", "foreign")
+_FAULTS = ("kills", "upgrade", "servers", "restart", "disk", "read-only", "truncated", "foreign")
 
 
 @click.command()
@@ -20,7 +20,9 @@ _FAULTS = ("kills", "servers", "restart", "disk", "read-only", "truncated", "for
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder on a throwaway file system of at most 1 GB, which will be filled.",
 )
-@click.option("--kills", type=click.IntRange(1, 10_000), default=200, show_default=True)
+@click.option(
+    "--kills", type=click.IntRange(1, 10_000), default=200, show_default=True, help="A quarter as many hit upgrades."
+)
 @click.option("--seconds", type=click.IntRange(1, 3_600), default=300, show_default=True, help="For the servers.")
 @json_option
 def faults(names: tuple[str, ...], as_json: bool, **setup: Any) -> int:

@@ -101,7 +101,8 @@ class Postings:
             wanted = np.array(terms[first : first + step], np.int32)
             rows, positions = np.divmod((unsorted == wanted[:, None]).ravel().nonzero()[0], len(unsorted))
             positions += len(self._terms.values) - len(unsorted)
-            slots = self._starts.values.searchsorted(positions, "right") + (self._first_held - 1)
+            slots: NDArray[np.int64] = np.searchsorted(self._starts.values, positions, "right")
+            slots += self._first_held - 1
             once = run_starts(rows * size + slots)
             slots, bounds = slots[once], np.searchsorted(rows[once], np.arange(len(wanted) + 1)).tolist()
             found += [slots[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
