@@ -20,7 +20,7 @@ from casenote.jobs import api as queue_api
 from casenote.jobs.background import Worker
 from casenote.limits import check_count, check_query
 from casenote.llm import Model
-from casenote.notes import adding, items, reading
+from casenote.notes import adding, items, profile, reading
 from casenote.notes.conversations.storing import add_messages
 from casenote.notes.editing import link_notes
 from casenote.notes.images.pictures import ImageInput
@@ -33,6 +33,7 @@ from casenote.records.items import Item
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Consequences, Revision
 from casenote.records.runs import Run
+from casenote.records.statements import Profile
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
@@ -159,6 +160,30 @@ class Memory:
         """
         shared = {"thread": thread, "time": time, "tags": tags, "source": source, "metadata": metadata}
         return add_messages(self._context, messages, shared)
+
+    def profile(self, *, limit: int = profile.DEFAULT_LIMIT) -> Profile:
+        """The facts, preferences and instructions that hold now, each with its source and earlier values.
+
+        Args:
+            limit: The most statements of each kind, the latest first.
+        """
+        return profile.get_profile(self._context, limit)
+
+    def correct_statement(self, id: str, text: str) -> Note:
+        """Store `text` as the user's, in place of a statement. Deleting the returned note restores it.
+
+        Raises:
+            NotFoundError: No statement has this id.
+        """
+        return profile.correct(self._context, id, text)
+
+    def dismiss_statement(self, id: str) -> None:
+        """Take a statement out of the profile and the standing section, and restore what it replaced. Its note stays.
+
+        Raises:
+            NotFoundError: No statement has this id.
+        """
+        profile.dismiss(self._context, id)
 
     def search(
         self,

@@ -19,6 +19,7 @@ _MODULES = {
     "import": "files",
     "export": "files",
     "search": "notes",
+    "profile": "profile",
     "list": "notes",
     "show": "show",
     "edit": "notes",

@@ -29,7 +29,8 @@ from casenote.store.revisions import StoredRevision
 from casenote.store.values import to_micros
 from casenote.times import parse_time
 
-_BOOKKEEPING = ("images", "derived", "retired", "retrieval_count", "last_accessed", "created")
+_NOT_THE_CALLERS = ("images", "derived", "retired", "facts")
+_BOOKKEEPING = (*_NOT_THE_CALLERS, "retrieval_count", "last_accessed", "created")
 
 
 @dataclass
@@ -118,7 +119,7 @@ def _check_image(row: Mapping[str, Any]) -> None:
 def _restored_note(fields: dict[str, Any]) -> StoredNote:
     kept = {name: fields.pop(name, None) for name in _BOOKKEEPING}
     draft = make_draft(fields)
-    extras = {name: KINDS[name].check(kept[name], name) for name in ("images", "derived", "retired")}
+    extras = {name: KINDS[name].check(kept[name], name) for name in _NOT_THE_CALLERS}
     return StoredNote(
         seq=0,
         id=check_name(draft.id, "id"),

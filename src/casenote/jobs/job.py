@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 KINDS = {
     queue.ENRICH: "casenote.notes.enrichment.job:Enrichment",
     queue.DESCRIBE: "casenote.notes.images.job:Describing",
+    queue.EXTRACT: "casenote.notes.extraction:Extraction",
     "lesson": "casenote.cases.lesson_job:LessonJob",
 }
 

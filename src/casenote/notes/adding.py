@@ -12,7 +12,7 @@ from casenote.notes.images.ocr import read_images, with_words
 from casenote.notes.images.pictures import Picture, check_pictures, with_files_read
 from casenote.records.images import NO_CAPTION, Image
 from casenote.records.notes import Note, NoteFields, check_fields
-from casenote.store import labels, notes
+from casenote.store import labels, notes, statements
 from casenote.store.database import Transaction
 from casenote.store.notes import StoredNote
 from casenote.store.revisions import Origin
@@ -163,9 +163,10 @@ def _same_content(transaction: Transaction, drafts: dict[int, Draft]) -> dict[in
         return {}
     stored = notes.by_seq(transaction, list(seqs.values()))
     same = notes.records(transaction, [stored[seq] for seq in seqs.values()])
+    replaced = statements.followed_notes(transaction, stored)
     # Saying an outdated thing again, now, is a new fact: "I live in Paris" after moving back.
     return {
         label: stored[seq]
         for (label, seq), note in zip(seqs.items(), same, strict=True)
-        if not note.superseded_by or "time" in drafts[label].given
+        if not (note.superseded_by or seq in replaced) or "time" in drafts[label].given
     }

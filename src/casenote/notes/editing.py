@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from casenote.context import Context
+from casenote.embedding.base import Encoding
 from casenote.errors import ConflictError, InputError
 from casenote.limits import MAX_CONTEXT_CHARS, MAX_NAME_CHARS, check_name, check_optional, check_share
 from casenote.notes import linking
@@ -21,6 +22,8 @@ from casenote.records.images import Image
 from casenote.records.notes import AUTOMATIC_KINDS, KINDS, OWN_FIELDS, Description, Link, Note, NoteFields, check_fields
 from casenote.search.indexing import Document, build_passages
 from casenote.search.names import Names, find_names
+from casenote.statements import indexing as statements
+from casenote.statements.reading import Reading, Speech, read_speeches, speech_of
 from casenote.store import images, labels, links, notes, passages, queue, revisions, tidying
 from casenote.store.database import Transaction
 from casenote.store.index import Floats
@@ -39,16 +42,21 @@ _IDENTIFYING = (
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
-    """Passages for the notes that a write will index, and the stored notes that are nearest to each text."""
+    """Passages and statements for the notes that a write will index, and the stored notes nearest to each text."""
 
     context: Context
     passages: dict[Document, list[Passage]] = field(default_factory=dict)
+    readings: dict[Speech | None, list[Reading]] = field(default_factory=dict)
     neighbours: dict[str, linking.Neighbours] = field(default_factory=dict)
     images: Mapping[str, Image] = field(default_factory=dict)  # by id, with the words found in them
 
     def embed(self, documents: Iterable[Document]) -> None:
         if missing := [document for document in dict.fromkeys(documents) if document not in self.passages]:
-            self.passages.update(zip(missing, build_passages(self.context, missing), strict=True))
+            encodings: dict[str, Encoding] = {}
+            speeches = filter(None, (document.speech for document in missing))
+            self.readings.update(read_speeches(self.context, speeches, encodings).items())
+            built = build_passages(self.context, missing, encodings, self.readings)
+            self.passages.update(zip(missing, built, strict=True))
 
 
 def prepare(context: Context, upcoming: Iterable[NoteFields] = (), *, link: bool = True) -> Prepared:
@@ -157,11 +165,17 @@ class Editor:
         indexed = self._passages(new)
         passages.add(self.transaction, Corpus.NOTES, indexed)
         searchable = [note for note in new if note.seq in indexed]
+        for note in searchable:
+            statements.add(self.context, self.transaction, note, self._readings(note))
         if link:
             self._link(searchable, indexed, names)
         if self.context.model:
             undescribed = {note.id: note.seq for note in searchable if not note.fields.derived}
             queue.put(self.transaction, queue.ENRICH, undescribed)
+            if said := {
+                note.id: note.seq for note in searchable if note.fields.role == "user" and not note.fields.facts
+            }:
+                queue.put(self.transaction, queue.EXTRACT, said)
 
     def revise(self, note: StoredNote, fields: NoteFields, origin: Origin) -> StoredRevision | None:
         """Give a note these fields, and record the change if there was one."""
@@ -215,7 +229,8 @@ class Editor:
     def requeue(self, note: StoredNote) -> None:
         wanted = self.context.model or queue.has(self.transaction, queue.ENRICH, note.id)
         if wanted and not tidying.is_summary(note):
-            queue.put(self.transaction, queue.ENRICH, {note.id: self.transaction.tick()})
+            for kind in (queue.ENRICH, queue.EXTRACT) if note.fields.role == "user" else (queue.ENRICH,):
+                queue.put(self.transaction, kind, {note.id: self.transaction.tick()})
 
     def reindex(self, note: StoredNote) -> None:
         self._to_index[note.seq] = note
@@ -227,12 +242,15 @@ class Editor:
     def unindex(self, note: StoredNote) -> None:
         self._to_index.pop(note.seq, None)
         labels.remove(self.transaction, [note.seq])
+        statements.remove(self.transaction, note.seq)
         passages.replace(self.transaction, Corpus.NOTES, {note.seq: []})
 
     def flush(self) -> None:
         """Bring the index up to date with the changes so far."""
         indexed = self._passages(self._to_index.values())
         passages.replace(self.transaction, Corpus.NOTES, {seq: indexed.get(seq, []) for seq in self._to_index})
+        for note in self._to_index.values():
+            statements.replace(self.context, self.transaction, note, self._readings(note))
         relinked = [self._to_index[seq] for seq in indexed if seq in self._to_link]
         names = {note.seq: find_names(note.text) for note in relinked}
         for note in relinked:
@@ -257,13 +275,16 @@ class Editor:
             self._prepared.embed(documents.values())
         return {seq: self._prepared.passages[document] for seq, document in documents.items()}
 
+    def _readings(self, note: StoredNote) -> list[Reading]:
+        return [] if note.fields.retired else self._prepared.readings.get(speech_of(note.fields), [])
+
     def _start_afresh(self, note: StoredNote) -> None:
         """Take back what a model said of a text that is about to change.
 
         These are revisions of their own, so the edit can still be undone after the model has spoken again.
         """
         origin = Origin("reset", "casenote", "the text changed")
-        if changes := self.overwrite(note, replace(note.fields, derived=Description())):
+        if changes := self.overwrite(note, replace(note.fields, derived=Description(), facts=())):
             revisions.add(self.transaction, Corpus.NOTES, note.id, changes, origin)
         for link in links.of_notes(self.transaction, [note.id])[note.id]:
             if revisions.is_a_models_link(self.transaction, note.id, link):
@@ -308,6 +329,8 @@ def _field_labels(fields: NoteFields) -> list[labels.Label]:
 
 def _revised(before: NoteFields, after: NoteFields) -> NoteFields:
     """A model's description is of one text, and does not carry over to another."""
+    if after.text != before.text and after.facts == before.facts:
+        after = replace(after, facts=())
     stale = after.text != before.text and after.derived == before.derived
     return replace(after, derived=Description()) if stale else after
 
@@ -325,8 +348,11 @@ def _document(fields: NoteFields) -> Document:
         author=fields.author,
         thread=fields.thread,
         role=fields.role,
+        speech=speech_of(fields),
         description=" ".join(filter(None, described)),
-        labels=" ".join(filter(None, [*fields.tags, *fields.derived.tags, fields.category, *_titles(fields)])),
+        labels=" ".join(
+            filter(None, [*fields.tags, *fields.derived.tags, *fields.facts, fields.category, *_titles(fields)])
+        ),
     )
 
 

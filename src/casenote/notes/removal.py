@@ -74,8 +74,8 @@ def _erase(editor: Editor, note_id: str, erased: list[str]) -> None:
     runs.forget(transaction, [note_id])
     blocks.forget(transaction, note_id)
     images.release(transaction, note_id)
-    tables.erase_of_note(transaction, note_id, note.seq)
     editor.unindex(note)
+    tables.erase_of_note(transaction, note_id, note.seq)
     notes.delete(transaction, note.seq)
 
 

@@ -119,6 +119,7 @@ class NoteFields:
     images: tuple[Image, ...] = field(default=(), metadata=_declare(_IMAGES))
     derived: Description = field(default=Description(), metadata=_declare(_DESCRIPTION))
     retired: bool = field(default=False, metadata=_declare(FLAG))
+    facts: tuple[str, ...] = field(default=(), metadata=_declare(NAMES))  # what a model found stated in it
 
     def __post_init__(self) -> None:
         if self.role is None:
@@ -212,6 +213,8 @@ class Note:
         """The text, and then the words of its images. This is what search and `recall` read."""
         return _full_text(self.text, self.images)
 
+    facts: tuple[str, ...] = ()
+
     def __hash__(self) -> int:
         return hash((self.id, self.text))
 
@@ -221,7 +224,8 @@ class Hit:
     """A higher `score` is better. `via` is the id of the note whose link led to this one.
 
     `excerpt` is the passage that matched, which for a short note is all of it. `relevance` is the chance that the note
-    holds what was asked for; unlike `score`, it means the same on every query.
+    holds what was asked for; unlike `score`, it means the same on every query. `outdated_parts` are the clauses that
+    later notes have replaced, and `outdated` means that little else is left.
     """
 
     note: Note
@@ -232,3 +236,4 @@ class Hit:
     excerpt: str = ""
     relevance: float = 0.0
     scope: str = ""
+    outdated_parts: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """Turn notes and cases into passages for the index."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -14,6 +14,7 @@ from casenote.search.splitting import split
 from casenote.search.terms import as_array, text_terms
 from casenote.search.traits import traits_of
 from casenote.search.word_match import pack_words
+from casenote.statements.reading import Reading, Speech
 from casenote.store.passages import Passage
 from casenote.store.values import digest, to_micros
 
@@ -33,21 +34,33 @@ class Document:
     description: str = ""
     labels: str = ""
     role: str | None = None
+    speech: Speech | None = None
 
 
-def build_passages(context: Context, documents: Sequence[Document]) -> list[list[Passage]]:
-    """Calls the embedder, so no transaction may be open."""
+def build_passages(
+    context: Context,
+    documents: Sequence[Document],
+    known: Mapping[str, Encoding] = {},
+    readings: Mapping[Speech | None, list[Reading]] = {},
+) -> list[list[Passage]]:
+    """Calls the embedder for the texts that are not `known`, so no transaction may be open."""
     pieces = [split(document.text) for document in documents]
     descriptions = (document.description[:_DESCRIPTION_CHARS] for document in documents if document.description)
     texts = list(dict.fromkeys([*(piece for own in pieces for piece in own), *descriptions]))
-    encodings = dict(zip(texts, context.encode(texts), strict=True))
+    texts = [text for text in texts if text not in known]
+    encodings = {**known, **dict(zip(texts, context.encode(texts), strict=True))}
     return [
-        [_passage(document, piece, encodings, first=position == 0) for position, piece in enumerate(own)]
+        [
+            _passage(document, piece, encodings, readings.get(document.speech, []), first=position == 0)
+            for position, piece in enumerate(own)
+        ]
         for document, own in zip(documents, pieces, strict=True)
     ]
 
 
-def _passage(document: Document, text: str, encodings: dict[str, Encoding], *, first: bool) -> Passage:
+def _passage(
+    document: Document, text: str, encodings: dict[str, Encoding], readings: list[Reading], *, first: bool
+) -> Passage:
     encoding = encodings[text]
     vector, words, terms = encoding.vector, pack_words(encoding), text_terms(text)
     if first and (document.description or document.labels):
@@ -64,7 +77,7 @@ def _passage(document: Document, text: str, encodings: dict[str, Encoding], *, f
         author=document.author,
         thread=digest(document.thread) | 1 if document.thread else 0,
         time=to_micros(document.time),
-        traits=traits_of(text, document.role),
+        traits=traits_of(text, document.role, (one.kind for one in readings if one.text in text)),
         vector=np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-12))).astype(np.int8),
         terms=as_array(terms),
         words=words,

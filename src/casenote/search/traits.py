@@ -1,7 +1,9 @@
 """Small facts about a passage, noted as bits when it is indexed."""
 
 import re
+from collections.abc import Iterable
 
+from casenote.records.statements import INSTRUCTION, PREFERENCE
 from casenote.search.english import MONTHS, NUMBERS, WEEKDAYS
 
 TELLS_TIME = 1
@@ -16,6 +18,7 @@ PREFERS = 256
 COUNT = 9
 
 _ROLES: dict[str | None, int] = {"assistant": BY_ASSISTANT, "user": BY_USER}
+_STATEMENTS = {INSTRUCTION: INSTRUCTS, PREFERENCE: PREFERS}
 _CALENDAR_WORDS = "|".join(word for word in (*MONTHS, *WEEKDAYS) if word != "may")
 _PATTERNS = {
     TELLS_TIME: re.compile(
@@ -26,16 +29,14 @@ _PATTERNS = {
     ASKS: re.compile(r"[?？؟]"),
     FIRST_PERSON: re.compile(r"\b(?:i|im|my|we|our)\b"),
     HAS_NUMBER: re.compile(rf"\d|\b(?:{'|'.join(NUMBERS[1:])}|twice)\b"),
-    INSTRUCTS: re.compile(r"^(always|never)\b|from now on"),
-    PREFERS: re.compile(r"\bi (really )?(prefer|like|love|hate|dislike|enjoy)|rather\b"),
 }
 # A capital within a sentence. One just before punctuation, after its first word, is likelier a greeting's.
 _NAME = re.compile(r"[a-z,] [a-z]++ [\"“']?[A-Z][a-z]|[a-z] [A-Z][a-z]++ [A-Za-z]")
 
 
-def traits_of(text: str, role: str | None) -> int:
+def traits_of(text: str, role: str | None, stated: Iterable[str]) -> int:
+    """`stated` has the kinds of the statements in the text."""
     lowered = text.lower()
     found = sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(lowered))
-    if role == "assistant":
-        found &= ~(INSTRUCTS | PREFERS)
+    found |= sum(_STATEMENTS.get(kind, 0) for kind in set(stated))
     return found | _ROLES.get(role, 0) | HAS_NAME * bool(_NAME.search(text))

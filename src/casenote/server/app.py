@@ -19,7 +19,7 @@ from casenote.server import problems
 from casenote.server.access import Access
 from casenote.server.gate import MAX_BODY_BYTES, Gate
 from casenote.server.mcp.server import http_server
-from casenote.server.routes import calls, cases, notes, runs, scope, upkeep
+from casenote.server.routes import calls, cases, notes, profile, runs, scope, upkeep
 
 _INSPECTOR = Path(__file__).parent / "inspector"
 
@@ -51,7 +51,7 @@ def create_app(memory: Memory, *, needs_token: bool = False) -> FastAPI:
     app.add_middleware(Gate, Access(memory, needs_token=needs_token))
     for kind in (CasenoteError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, problems.explain)
-    for group in (notes, cases, runs, upkeep, scope):
+    for group in (notes, profile, cases, runs, upkeep, scope):
         app.include_router(group.router, prefix="/v1", responses=problems.DOCUMENTED)
     app.state.replies = calls.Replies()
     app.include_router(calls.router, prefix="/v1")

@@ -53,6 +53,10 @@ class Filters:
             return parse_zone(self.timezone)
         return settings.timezone if settings else UTC
 
+    def moment(self, settings: Settings | None) -> int | None:
+        """The last microsecond of `as_of`."""
+        return None if self.as_of is None else _last_moment(self.as_of, "as_of", self.zone(settings))
+
     def restriction(self, scope: str, settings: Settings | None = None) -> Selection:
         """The notes that may be served: those that pass, and had not expired by `as_of` or now."""
         moment = to_micros(now()) if self.as_of is None else _last_moment(self.as_of, "as_of", self.zone(settings))

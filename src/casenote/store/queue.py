@@ -9,6 +9,7 @@ from casenote.store.database import Transaction
 from casenote.store.values import to_json
 
 ENRICH = "enrich"
+EXTRACT = "extract"
 DESCRIBE = "describe"
 LEASE_SECONDS = 60
 WITHHELD_ERROR = "the model failed; its error quoted a note that has since been deleted or changed"
@@ -62,15 +63,17 @@ def put(transaction: Transaction, kind: str, positions: Mapping[str, int], state
     )
 
 
-def put_unqueued(transaction: Transaction, kind: str) -> None:
-    """Queue this kind of work on every searchable note that has never had it."""
+def put_unqueued(transaction: Transaction, kind: str, label: int | None = None) -> None:
+    """Queue this kind of work on every searchable note that has never had it, or on those with a label."""
+    labelled = "" if label is None else " AND seq IN (SELECT seq FROM labels WHERE scope = ? AND label = ?)"
     transaction.run(
         "INSERT INTO enrichments (scope, note_id, kind, state, place, changed) "
-        f"SELECT scope, id, ?, 'waiting', seq, ? {_UNQUEUED}",
+        f"SELECT scope, id, ?, 'waiting', seq, ? {_UNQUEUED}{labelled}",
         kind,
         clock(),
         transaction.scope,
         kind,
+        *(() if label is None else (transaction.scope, label)),
     )
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from casenote.context import Context
 from casenote.notes.editing import commit, prepare
 from casenote.records.upkeep import Proposal
+from casenote.statements.profile import standing_notes
 from casenote.store import tidying
 from casenote.store.database import Transaction
 from casenote.store.revisions import Origin
@@ -18,8 +19,10 @@ _EXPIRED = "expired"
 
 def propose(transaction: Transaction, unused_days: int) -> list[Proposal]:
     reasons = {note_id: _EXPIRED for note_id, expires in tidying.expiries(transaction).items() if _has_passed(expires)}
+    always_served = standing_notes(transaction)
     for note_id in tidying.unused_since(transaction, to_micros(now() - timedelta(days=unused_days)), MAX_PROPOSALS):
-        reasons.setdefault(note_id, f"not used for {unused_days} days")
+        if note_id not in always_served:
+            reasons.setdefault(note_id, f"not used for {unused_days} days")
     return [proposal("retire", [note_id], None, reason) for note_id, reason in list(reasons.items())[:MAX_PROPOSALS]]
 
 

@@ -8,6 +8,7 @@ from casenote.errors import ConflictError, InputError, ModelError, NotFoundError
 from casenote.limits import check_count, check_names
 from casenote.llm import UnavailableError
 from casenote.records.upkeep import Proposal
+from casenote.statements.profile import standing_notes
 from casenote.store import blocks, tidying
 from casenote.upkeep import compression, merging, retiring, summaries
 from casenote.upkeep.proposals import MAX_PROPOSALS, proposal
@@ -56,6 +57,7 @@ def _propose(context: Context, unused_days: int) -> list[Proposal]:
     with context.read() as transaction:
         retirements = retiring.propose(transaction, unused_days)
         left_out = tidying.retired_or_outdated(transaction) | {step.ids[0] for step in retirements}
+        left_out |= standing_notes(transaction)
         # Or their words would be served again, in another note.
         left_out.update(effect.id for effect in blocks.in_force(transaction, "note"))
         merges = merging.propose(transaction, left_out)

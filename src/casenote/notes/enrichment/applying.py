@@ -106,7 +106,8 @@ def _connect(context: Context, shown: Shown, other: Excerpt, proposed: ProposedL
     confidence = round(confidence, 2) if 0 <= confidence <= 1 else 0.0
     if kind == SUPERSEDES:
         older, newer = supersession.in_time_order(other, shown.note)
-        if confidence >= _MIN_CONFIDENCE_TO_SUPERSEDE and supersession.could_replace(context, older, newer):
+        sure = confidence >= _MIN_CONFIDENCE_TO_SUPERSEDE
+        if sure and supersession.could_replace(context, older, newer) and not supersession.says_more(context, older):
             source, target = newer, older
         else:
             kind = "related"

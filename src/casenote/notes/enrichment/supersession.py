@@ -8,7 +8,7 @@ from casenote.notes.excerpts import Excerpt
 from casenote.records.notes import SUPERSEDES
 from casenote.search.names import find_names
 from casenote.search.terms import fold, text_terms
-from casenote.store import links
+from casenote.store import links, statements
 from casenote.store.database import Transaction
 
 _SAME_MATTER = 0.3  # cosine of two sentences
@@ -59,6 +59,13 @@ def could_replace(context: Context, older: Excerpt, newer: Excerpt) -> bool:
     texts = list({said.text for pair in pairs for said in pair})
     vectors = {text: encoding.vector for text, encoding in zip(texts, context.encode(texts), strict=True)}
     return any(float(vectors[a.text] @ vectors[b.text]) >= _SAME_MATTER for a, b in pairs)
+
+
+def says_more(context: Context, older: Excerpt) -> bool:
+    """Whether it has several statements. A link would outdate them all, so each is left to be replaced on its own."""
+    with context.read() as transaction:
+        own = statements.of_notes(transaction, [older.note.seq])
+    return sum(one.span_end > 0 for one in own) > 1
 
 
 def would_loop(transaction: Transaction, older: str, newer: str) -> bool:
