@@ -23,8 +23,9 @@ from casenote.memory import Memory
 from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
 from casenote.records.forgetting import Forgotten
+from casenote.records.images import Image
 from casenote.records.impact import Blame, CurvePoint, Effect, Impact, PlanRecord
-from casenote.records.imports import ImportReport
+from casenote.records.imports import ImportReport, Sample
 from casenote.records.items import Item
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Consequences, Revision
@@ -79,6 +80,7 @@ __all__ = [
     "EnrichReport",
     "Forgotten",
     "Hit",
+    "Image",
     "Impact",
     "ImportReport",
     "InputError",
@@ -100,6 +102,7 @@ __all__ = [
     "Revision",
     "Run",
     "RunUsage",
+    "Sample",
     "Stats",
     "Step",
     "StoreError",

@@ -52,7 +52,7 @@ class Item:
 def note_item(note: Note, focus: Focus) -> Item:
     facts = [note.author or note.role, note.time.date().isoformat(), note.superseded_by and "outdated"]
     label = inert(f"[{note.id}] ({', '.join(filter(None, facts))}) ")
-    part = Part(label, inert(note.text), cut=partial(_around, note.text, focus))
+    part = Part(label, inert(note.full_text), cut=partial(_around, note.full_text, focus))
     return Item(note.id, note.id, "note", "notes", [part])
 
 

@@ -25,6 +25,7 @@ def _json_object(_context: click.Context, option: click.Parameter, value: str | 
 
 
 def _field_options(command: Command) -> Command:
+    command = click.option("--image", multiple=True, help="A picture's file or URL; may be repeated.")(command)
     for name, about in reversed(OWN_FIELDS.items()):
         kind = KINDS[name]
         if kind is NAMES:
@@ -122,7 +123,7 @@ def list_notes(scopes: bool, as_json: bool, **options: Any) -> None:
         report(names, as_json, names)
     else:
         notes = memory.list(**options)
-        report(notes, as_json, (line for note in notes for line in (_byline(note), f"    {shorten(note.text)}")))
+        report(notes, as_json, (line for note in notes for line in (_byline(note), f"    {shorten(note.full_text)}")))
 
 
 @click.command()
@@ -141,6 +142,8 @@ def edit(id: str, new_text: str | None, as_json: bool, **fields: Any) -> None:
         raise InputError("nothing to change; give the new text, or an option such as --tag")
     if "text" in changes:
         changes["text"] = text_or_input(changes["text"])
+    if changes.get("image") == ("",):
+        changes["image"] = None
     if changes.get("expires") == "":
         changes["expires"] = None
     note = open_memory().update(id, **changes)

@@ -27,10 +27,10 @@ def passage_text(text: str, part: int) -> str:
 
 
 def find_focus(hit: Hit, query: str) -> Focus:
-    start = max(hit.note.text.find(hit.excerpt), 0)
+    start = max(hit.note.full_text.find(hit.excerpt), 0)
     end = start + len(hit.excerpt)
     wanted = set(text_terms(query))
-    sentences = list(_SENTENCE.finditer(hit.note.text, start, end))
+    sentences = list(_SENTENCE.finditer(hit.note.full_text, start, end))
     held = [wanted.intersection(text_terms(sentence[0])) for sentence in sentences]
     doc_freq = Counter(term for terms in held for term in terms)
     scores = [sum(1 / doc_freq[term] for term in terms) for terms in held]
@@ -39,7 +39,7 @@ def find_focus(hit: Hit, query: str) -> Focus:
 
 
 def shorten_hit(hit: Hit, query: str, max_chars: int) -> str:
-    text = hit.note.text
+    text = hit.note.full_text
     return text if len(text) <= max_chars else window(text, find_focus(hit, query), max_chars)
 
 

@@ -115,7 +115,7 @@ class _Found:
             reasons = [f"through a link from {result.via} ({result.link_reason})", *reasons]
         if outdated := at_present and note.superseded_by is not None:
             reasons = [f"outdated, superseded by {note.superseded_by}", *reasons]
-        excerpt = passage_text(note.text, self.part)
+        excerpt = passage_text(note.full_text, self.part)
         return Hit(note, result.score, "; ".join(reasons), result.via, outdated, excerpt, self.relevance, self.scope)
 
 

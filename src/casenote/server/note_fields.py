@@ -26,6 +26,12 @@ OPTIONAL_FIELDS: dict[str, Any] = {
     for name, about in notes.OWN_FIELDS.items()
     if name != "text"
 }
+# Never a path, since a server opens no file for a caller.
+_ImageUrl = Annotated[str, Field(pattern=r"^(data:|https?://|$)")]
+OPTIONAL_FIELDS["image"] = Annotated[
+    _ImageUrl | None,
+    Field(description="A PNG, JPEG, GIF or WebP as a base64 data: URL, or an http URL, which is kept and not fetched"),
+]
 SEARCH_OPTIONS: dict[str, Any] = {
     name: Annotated[kind | None, Field(description=about)]
     for name, kind, about in (

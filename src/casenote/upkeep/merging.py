@@ -91,7 +91,8 @@ def _meaning(note: StoredNote) -> Hashable:
     short = len(note.text) <= _REWORDED_CHARS
     day = note.time.date() if short and depends_on_its_date(note.text) else None
     fields = note.fields
-    return gist(note.text) if short else note.text, day, fields.author, fields.role, fields.thread, fields.expires
+    said = gist(note.text) if short else note.text, *(image.id or image.url for image in fields.images)
+    return said, day, fields.author, fields.role, fields.thread, fields.expires
 
 
 def _merge_within(transaction: Transaction, group: list[StoredNote]) -> Proposal | None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
 from pydantic import BaseModel, Field, create_model
 
 from casenote.records import forgetting, notes
@@ -21,6 +22,8 @@ _REASON_CHARS = 200
 _LABEL_CHARS = 60
 _MAX_LABELS = 10
 _MAX_LINKS = 12
+_MAX_PICTURES = 5
+_MAX_PICTURE_CHARS = 5_000_000  # of base64; providers refuse larger ones
 
 
 class Saved(BaseModel):
@@ -110,6 +113,7 @@ class StoredNote(_NoteFields):
     superseded_by: str | None
     retired: bool
     links: list[Linked] = Field(description="The strongest ones")
+    images: list[str] = Field(description="The name or the URL of each; stored ones follow as image content")
 
 
 class StoredCase(BaseModel):
@@ -159,7 +163,7 @@ def matches(hits: Sequence[Hit], query: str) -> Matches:
             Match(
                 id=hit.note.id,
                 text=shorten_hit(hit, query, room),
-                truncated=len(hit.note.text) > room,
+                truncated=len(hit.note.full_text) > room,
                 author=hit.note.author and _cut(hit.note.author, _LABEL_CHARS),
                 role=hit.note.role,
                 time=hit.note.time.isoformat(timespec="seconds"),
@@ -180,8 +184,8 @@ def recent(notes: Sequence[Note]) -> Recent:
         notes=[
             Listed(
                 id=note.id,
-                text=_cut(note.text, room),
-                truncated=len(note.text) > room,
+                text=_cut(note.full_text, room),
+                truncated=len(note.full_text) > room,
                 author=note.author and _cut(note.author, _LABEL_CHARS),
                 role=note.role,
                 thread=note.thread,
@@ -193,8 +197,21 @@ def recent(notes: Sequence[Note]) -> Recent:
     )
 
 
+def with_pictures(item: Note | Case, offset: int) -> CallToolResult:
+    """As `stored`. With its first page come a note's pictures, as far as a model can take them."""
+    result = stored(item, offset)
+    content: list[ContentBlock] = [TextContent(type="text", text=result.model_dump_json(indent=2))]
+    pictures = [image for image in item.images if image.id and image.url] if isinstance(item, Note) else []
+    for image in pictures[: _MAX_PICTURES * (offset == 0)]:
+        if len(encoded := str(image.url).partition(",")[2]) <= _MAX_PICTURE_CHARS:
+            content.append(ImageContent(type="image", data=encoded, mime_type=str(image.media_type)))
+        else:
+            content.append(TextContent(type="text", text=f"{image.name or 'An image'} is too large to show here."))
+    return CallToolResult(content=content, structured_content=result.model_dump(mode="json"))
+
+
 def stored(item: Note | Case, offset: int) -> Stored:
-    text, end = item.text if isinstance(item, Note) else "\n".join(item.plan), offset + _PAGE_CHARS
+    text, end = item.full_text if isinstance(item, Note) else "\n".join(item.plan), offset + _PAGE_CHARS
     return Stored(
         id=item.id,
         kind="note" if isinstance(item, Note) else "case",
@@ -209,10 +226,10 @@ def on_subject(found: forgetting.Forgotten) -> Forgotten:
     def mentioned(id: str, kind: Any, text: str | None) -> Mentioned:
         return Mentioned(id=id, kind=kind, text=_cut(text or "", _REASON_CHARS))
 
-    items = [mentioned(note.id, "note", note.text) for note in found.notes]
+    items = [mentioned(note.id, "note", note.full_text) for note in found.notes]
     for kind, own in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
         items += [mentioned(item.id, kind, item.task) for item in own]
-    related = [mentioned(note.id, "note", note.text) for note in found.related]
+    related = [mentioned(note.id, "note", note.full_text) for note in found.related]
     return Forgotten(total=len(items), items=items[:MAX_HITS], related=related, erased=found.applied)
 
 
@@ -235,6 +252,7 @@ def _note(note: Note) -> StoredNote:
         **{name: cut(getattr(note, name)) for name, (_, cut) in _NOTE_FIELDS.items()},
         superseded_by=note.superseded_by,
         retired=note.retired,
+        images=[_cut((image.name if image.id else image.url) or "image", _FIELD_CHARS) for image in note.images],
         links=[
             Linked(id=link.target, kind=link.kind, reason=_cut(link.reason, _REASON_CHARS), incoming=link.incoming)
             for link in strongest

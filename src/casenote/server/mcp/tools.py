@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult
 from pydantic import Field
 
 from casenote.cases.recalling import DEFAULT_BUDGET
@@ -94,9 +95,9 @@ class Tools:
         call: Call,
         id: Id,
         offset: Annotated[int, Field(ge=0, description="The character to start at, for a long text")] = 0,
-    ) -> results.Stored:
-        """Read a note with its links, or a case."""
-        return results.stored(self._caller(call).memory.get(id), offset)
+    ) -> Annotated[CallToolResult, results.Stored]:
+        """Read a note with its links and its pictures, or a case."""
+        return results.with_pictures(self._caller(call).memory.get(id), offset)
 
     @_with_optional(OPTIONAL_FIELDS)
     def update(

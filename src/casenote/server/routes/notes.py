@@ -4,13 +4,14 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import Field, create_model
 
 from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_K, MAX_QUERY_CHARS, MAX_TEXT_CHARS
 from casenote.memory import Memory
 from casenote.records.forgetting import Forgotten
+from casenote.records.images import MEDIA_TYPES
 from casenote.records.notes import Hit, Link, Note
 from casenote.records.revisions import Consequences, Revision
 from casenote.server.note_fields import OPTIONAL_FIELDS, SEARCH_OPTIONS
@@ -149,8 +150,19 @@ def search(search: Search, memory: Reader) -> Found:
 
 @router.get("/notes/{id:any_id}")
 def get_note(id: str, memory: Reader) -> Note:
-    """One note, with its links."""
+    """One note, with its links. Each stored picture is in its `url`, as a `data:` URL."""
     return _note(memory, id)
+
+
+@router.get(
+    "/images/{id:any_id}", response_class=Response, responses={200: {"content": {kind: {} for kind in MEDIA_TYPES}}}
+)
+def get_image(id: str, memory: Reader, index: Annotated[int, Query(ge=0)] = 0) -> Response:
+    """The bytes of a picture of the note `id`."""
+    for image in _note(memory, id).images[index : index + 1]:
+        if data := image.data:
+            return Response(data, media_type=image.media_type)
+    raise NotFoundError(f"the note {id!r} has no stored picture at index {index}")
 
 
 @router.patch("/notes/{id:any_id}")

@@ -81,14 +81,18 @@ async def import_rows(
     memory: Writer,
     date_order: Literal["dmy", "mdy"] | None = None,
     text_column: str | None = None,
+    me: Annotated[str | None, Query(description="In chats between people, the author who is the user")] = None,
+    scrub: Annotated[bool, Query(description="Take out keys, tokens, passwords and anything in <private>")] = False,
+    dry_run: Annotated[bool, Query(description="Store nothing, and report three sample notes")] = False,
 ) -> ImportReport:
-    """Import the body: JSON Lines, JSON, or with its content type CSV or TSV.
+    """Import the body: JSON Lines, JSON, a service's export or its zip, an image, or with its content type CSV or TSV.
 
     Tokens are left out. With a service token, a row that names a scope goes there, and if the token does not cover
     one, nothing is imported. Otherwise every row goes to the caller's scope, whichever it names.
     """
     tabular = request.headers.get("content-type", "").lower().startswith(_TABLES)
     options: dict[str, Any] = {"tabular": tabular, "date_order": date_order, "text_column": text_column}
+    options |= {"me": me, "scrub": scrub, "dry_run": dry_run}
     options["keep_scopes"] = caller.token is not None and caller.token.prefix is not None
     return await run_in_threadpool(partial(memory.import_bytes, await request.body(), **options))
 
