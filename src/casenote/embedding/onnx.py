@@ -1,8 +1,11 @@
 """A sentence embedding model on ONNX Runtime."""
 
+import math
 import os
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from casenote.embedding.tokens import Tokens
 from casenote.errors import EmbedderError
 
 _THREADS_FROM = 16  # texts
+_COURTESY_SECONDS = 1.0
 
 
 class OnnxEmbedder(WordEmbedder):
@@ -23,6 +27,8 @@ class OnnxEmbedder(WordEmbedder):
         self._lock = threading.Lock()
         self._model: _Model | None = None
         self._dim = 0
+        self._long_jobs: set[object] = set()
+        self._interrupted = -math.inf  # when a short job last came during a long one
 
     @property
     def dim(self) -> int:
@@ -36,17 +42,32 @@ class OnnxEmbedder(WordEmbedder):
                 self._model = _Model(self.name)
         model = self._model
         if len(texts) < _THREADS_FROM or _cores() == 1:
-            encodings = [model.encode(text, model.session(_cores())) for text in texts]
+            if busy := bool(self._long_jobs):
+                self._interrupted = time.monotonic()
+            session = model.session(1 if busy else _cores())
+            encodings = [model.encode(text, session) for text in texts]
         else:
-            from concurrent.futures import ThreadPoolExecutor
-
-            # One text on each core beats all cores on one text.
-            session = model.session(1)
-            with ThreadPoolExecutor(_cores()) as workers:
-                encodings = list(workers.map(lambda text: model.encode(text, session), texts))
+            encodings = self._encode_many(model, texts)
         if encodings:
             self._dim = len(encodings[0].vector)
         return encodings
+
+    def _encode_many(self, model: "_Model", texts: Sequence[str]) -> list[Encoding]:
+        """One text on each core beats all cores on one text. While other callers come, one core is left to them."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        session, all_but_one = model.session(1), threading.Semaphore(_cores() - 1)
+
+        def encode_one(text: str) -> Encoding:
+            with all_but_one if time.monotonic() - self._interrupted < _COURTESY_SECONDS else nullcontext():
+                return model.encode(text, session)
+
+        self._long_jobs.add(all_but_one)
+        try:
+            with ThreadPoolExecutor(_cores()) as workers:
+                return list(workers.map(encode_one, texts))
+        finally:
+            self._long_jobs.discard(all_but_one)
 
 
 class _Model:

@@ -99,10 +99,10 @@ class Postings:
         found, step = [], max(1, _MAX_COMPARED // len(unsorted))
         for first in range(0, len(terms), step):
             wanted = np.array(terms[first : first + step], np.int32)
-            rows, positions = np.divmod((unsorted == wanted[:, None]).ravel().nonzero()[0], len(unsorted))
+            hits = np.flatnonzero(unsorted == wanted[:, None])
+            rows, positions = hits // len(unsorted), hits % len(unsorted)
             positions += len(self._terms.values) - len(unsorted)
-            slots: NDArray[np.int64] = np.searchsorted(self._starts.values, positions, "right")
-            slots += self._first_held - 1
+            slots = self._starts.values.searchsorted(positions, "right") + (self._first_held - 1)
             once = run_starts(rows * size + slots)
             slots, bounds = slots[once], np.searchsorted(rows[once], np.arange(len(wanted) + 1)).tolist()
             found += [slots[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
