@@ -89,7 +89,7 @@ class Memory:
 
     def add(
         self,
-        text: str = "",
+        text: str,
         *,
         id: str | None = None,
         author: str | None = None,

@@ -67,7 +67,7 @@ def measure(
     with Memory(":memory:", embedder=embedder) as memory:
         started, ids = time.process_time(), []
         for shot in shots:
-            ids.append(memory.add(image=draw(shot, chance)).id)
+            ids.append(memory.add("", image=draw(shot, chance)).id)
             if progress:
                 progress(len(ids), count)
         seconds = (time.process_time() - started) / count
