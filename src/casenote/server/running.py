@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +14,8 @@ from casenote.memory import Memory
 from casenote.server.app import create_app
 
 _SECONDS_TO_FINISH = 60
+# A search gives up the interpreter hundreds of times. Beside a busy thread, each time it waits this long to go on.
+_SWITCH_SECONDS = 0.0005
 
 
 def serve(memory: Memory, host: str, port: int, ready: Callable[[str], object]) -> None:
@@ -30,6 +33,7 @@ def serve(memory: Memory, host: str, port: int, ready: Callable[[str], object]) 
         server_header=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
+    sys.setswitchinterval(_SWITCH_SECONDS)
     # uvicorn raises the signal again after its shutdown. As an exception, it lets the caller close the store.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
