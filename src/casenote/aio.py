@@ -3,6 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from casenote.cases.blame import DEFAULT_RERUNS
@@ -86,7 +87,14 @@ class AsyncMemory:
                 else reward
             )
 
-        return await asyncio.to_thread(self.sync.blame, recall_id, waited, budget=budget)
+        # A thread of its own: in the shared pool, several of these would leave none for what `rerun` awaits.
+        thread = ThreadPoolExecutor(1)
+        try:
+            return await loop.run_in_executor(
+                thread, functools.partial(self.sync.blame, recall_id, waited, budget=budget)
+            )
+        finally:
+            thread.shutdown(wait=False)
 
     close = _awaited(Memory.close)
     add = _awaited(Memory.add)

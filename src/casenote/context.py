@@ -11,7 +11,7 @@ from typing import Self, cast
 
 from casenote.embedding.base import Embedder, Encoding, WordEmbedder, encode
 from casenote.embedding.loading import DEFAULT_EMBEDDER, EmbedderChoice, load_embedder
-from casenote.errors import EmbedderError, StoreError
+from casenote.errors import AccessError, EmbedderError, StoreError
 from casenote.limits import check_name
 from casenote.llm import Model, resolve_model
 from casenote.settings import DEFAULT_SCOPE, Settings
@@ -184,6 +184,10 @@ class Context:
 
     def reaches(self, scope: str) -> bool:
         return all(allows(scope) for allows in self.rules)
+
+    def require_whole_store(self, feature: str) -> None:
+        if self.rules:
+            raise AccessError(f"{feature} needs the whole store, and this memory is kept to some scopes")
 
     def once(self, key: str) -> "Context":
         return replace(self, database=cast(Database, views.Once(self.database, check_name(key, "key"))))

@@ -7,8 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TextIO
 
-from casenote.cases import api as cases_api
-from casenote.cases import runs
+from casenote.cases import bank, runs
 from casenote.cases.blame import DEFAULT_RERUNS, blame
 from casenote.cases.feedback import give_feedback
 from casenote.cases.impact import measure_impact
@@ -16,8 +15,8 @@ from casenote.cases.log import get_recall, list_recalls
 from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
 from casenote.context import Context
 from casenote.embedding.loading import EmbedderChoice
-from casenote.jobs import api as queue_api
-from casenote.jobs.background import Worker
+from casenote.jobs import running
+from casenote.jobs.running import Worker
 from casenote.limits import check_count, check_query
 from casenote.llm import Model
 from casenote.notes import adding, items, profile, reading
@@ -337,7 +336,7 @@ class Memory:
             notes: The ids of the notes that the plan relied on. If one changes, the case is stale.
         """
         given = {"task": task, "plan": plan, "reward": reward, "lesson": lesson, "run": run, "reason": reason}
-        return cases_api.add(self._context, given, notes)
+        return bank.add(self._context, given, notes)
 
     def cases(
         self,
@@ -355,7 +354,7 @@ class Memory:
             query: Only cases whose task, plan or lesson has each of these words.
             worked: Only cases with this value, as for `stale` and `blocked`.
         """
-        return cases_api.page(self._context, limit, offset, query, worked=worked, stale=stale, blocked=blocked)
+        return bank.page(self._context, limit, offset, query, worked=worked, stale=stale, blocked=blocked)
 
     def recall(
         self,
@@ -454,15 +453,15 @@ class Memory:
 
     def unblock(self, id: str) -> None:
         """Serve a blocked memory again. Only later outcomes can block it anew."""
-        cases_api.unblock(self._context, id)
+        bank.unblock(self._context, id)
 
     def block(self, id: str) -> None:
         """Reverse `unblock`."""
-        cases_api.block(self._context, id)
+        bank.block(self._context, id)
 
     def lessons(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Lesson]:
         """What the model drew from failures beside successes, the latest first. `enrich` has it write them."""
-        return cases_api.list_lessons(self._context, limit, offset)
+        return bank.list_lessons(self._context, limit, offset)
 
     def delete_lesson(self, id: str) -> None:
         """Erase a lesson with its earlier wordings.
@@ -470,7 +469,7 @@ class Memory:
         Raises:
             NotFoundError: This scope has no such lesson.
         """
-        cases_api.delete_lesson(self._context, id)
+        bank.delete_lesson(self._context, id)
 
     def train(self, *, every: int | None = None) -> TrainReport:
         """Fit the retriever, and use it if it chooses cases better than the one in use.
@@ -478,11 +477,11 @@ class Memory:
         Args:
             every: Feedback in this scope also retrains after each that many outcomes; 0 stops that.
         """
-        return cases_api.train(self._context, every)
+        return bank.train(self._context, every)
 
     def checkpoints(self) -> builtins.list[Checkpoint]:
         """The trained retrievers, the latest first."""
-        return cases_api.list_checkpoints(self._context)
+        return bank.list_checkpoints(self._context)
 
     def rollback(self, to: str | None = None) -> Checkpoint | None:
         """Go back to the retriever before the one in use. Returns the one now in use, or None for similarity.
@@ -490,12 +489,16 @@ class Memory:
         Args:
             to: A checkpoint's id, or "similarity".
         """
-        return cases_api.rollback(self._context, to)
+        return bank.rollback(self._context, to)
 
     # An agent's runs
 
     def add_run(self, run: Run) -> None:
-        """Store a run, as `Agent` does. Its id is that of the recall that it was shown."""
+        """Store a run, as `Agent` does. Its id is that of the recall that it was shown.
+
+        Raises:
+            ConflictError: A run has that id already.
+        """
         runs.save_run(self._context, run)
 
     def runs(
@@ -598,12 +601,12 @@ class Memory:
         Raises:
             InputError: A file that was named cannot be read; nothing is stored. In a folder that is a warning.
         """
-        from casenote.files import api as files_api
+        from casenote.files import importing
         from casenote.files.source import Options
 
         zone, named = self._context.settings.timezone, self._context.scope_was_named
         options = Options(format, encoding, date_order, text_column, me, scrub, zone, named)
-        return files_api.import_files(self._context, paths, options, progress, dry_run=dry_run)
+        return importing.import_files(self._context, paths, options, progress, dry_run=dry_run)
 
     def import_bytes(
         self,
@@ -624,13 +627,13 @@ class Memory:
             tabular: It is CSV or TSV instead.
             keep_scopes: A row that names a scope goes there. Otherwise every row goes to this scope.
         """
-        from casenote.files import api as files_api
+        from casenote.files import importing
         from casenote.files.source import Options
 
         options = Options(
             "csv" if tabular else None, None, date_order, text_column, me, scrub, self._context.settings.timezone
         )
-        return files_api.import_bytes(self._context, content, options, keep_scopes=keep_scopes, dry_run=dry_run)
+        return importing.import_bytes(self._context, content, options, keep_scopes=keep_scopes, dry_run=dry_run)
 
     def export(self, target: PathLike | TextIO, *, all_scopes: bool = False, format: str = "jsonl") -> int:
         """Write this scope as JSON Lines to a path or a text stream. Returns the row count.
@@ -640,9 +643,9 @@ class Memory:
             format: "jsonl", or the shape of one of Memento's files: "memento-memory", "memento-memo" or
                 "memento-training".
         """
-        from casenote.files import api as files_api
+        from casenote.files import exporting
 
-        return files_api.export(self._context, target, all_scopes=all_scopes, format=format)
+        return exporting.export(self._context, target, all_scopes=all_scopes, format=format)
 
     # Upkeep
 
@@ -667,15 +670,15 @@ class Memory:
             limit: The most requests to make. With 0, all is left to a background worker, failures included.
             progress: Is told how many are done, and of how many.
         """
-        return queue_api.enrich(self._context, workers, limit, progress)
+        return running.enrich(self._context, workers, limit, progress)
 
     def enrich_in_background(self, *, workers: int | None = None) -> Worker:
         """Keep every scope's queue drained, until the result's `stop()` or the end of its `with` block."""
-        return queue_api.start_worker(self._context, workers)
+        return running.start_worker(self._context, workers)
 
     def queue_status(self) -> QueueStatus:
         """How enrichment stands in this scope, with its errors and its cost."""
-        return queue_api.status(self._context)
+        return running.status(self._context)
 
     def tidy(
         self,

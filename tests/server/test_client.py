@@ -1,6 +1,7 @@
 """One contract for `Memory`, `Client` and `AsyncMemory`. The client talks to a real `casenote serve`."""
 
 import asyncio
+import base64
 import inspect
 import io
 import json
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import typing
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import is_dataclass
 from datetime import UTC, date, datetime
@@ -34,6 +36,7 @@ from casenote.remote.client import CALLS
 # A new method of Memory needs one line in remote/client.py and one in aio.py, unless it is listed here.
 NOT_AWAITED = {"enrich_in_background", "model", "once", "tokens"}
 NOT_REMOTE = {*NOT_AWAITED, "backup", "reembed"}
+GIF = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 
 
 def public(kind):
@@ -129,11 +132,40 @@ def test_notes(way):
     assert way.tidy() == [] and way.enrich().enriched == 0 and way.queue_status().waiting == 0
 
 
+def test_messages_the_profile_and_forgetting(way):
+    class Said:  # A framework's own message class.
+        role, content = "user", "I work at Halvorsen Freight as a dispatcher."
+
+    history = [Said(), {"role": "assistant", "content": "Dispatching at Halvorsen Freight sounds busy."}]
+    said, reply = way.add_messages(history, thread="chat")
+    assert (said.role, reply.role) == ("user", "assistant") and way.add_messages(history, thread="chat") == []
+    assert [note.id for note in way.conversation(said.id)] == [said.id, reply.id]
+    [fact] = way.profile().facts
+    assert fact.note == said.id and fact.time == said.time
+    assert way.correct_statement(fact.id, "I work at Halvorsen Freight as a planner.").role == "user"
+    with pytest.raises(ConflictError):
+        way.update(reply.id, "Noted, a busy job.", revision=way.history(way.update(reply.id, "Busy!").id)[0].id)
+    assert said.id in {note.id for note in way.forget("Halvorsen Freight").notes} and way.count() == 3
+    way.forget("Halvorsen Freight", apply=True)
+    assert way.profile().facts == ()
+
+
+def test_an_image_is_read_where_the_caller_is(way, tmp_path):
+    (tmp_path / "dot.gif").write_bytes(GIF)
+    for note in (way.add("A dot", image=tmp_path / "dot.gif"), *way.add_many([{"text": "Two", "image": "dot.gif"}])):
+        [image] = way.get(note.id).images
+        assert base64.b64decode(image.url.partition(",")[2]) == GIF
+
+
 def test_cases_and_runs(way):
     case = way.add_case("Refund a double charge", ["Compare receipts", "Refund the later"], 1)
     recall = way.recall("Refund a double charge")
     assert recall.imitate == (case,) == tuple(way.cases()) and way.get(case.id) == case
-    assert way.feedback(recall.id, 1) is None
+    assert way.get_recall(recall.id).prompt == recall.prompt and way.recalls()[0].id == recall.id
+    assert way.blame(recall.id, lambda prompt: float("receipts" in prompt)).memories[0].verdict == "helps"
+    way.feedback(recall.id, 0)
+    way.feedback(recall.id, 1, replace=True)
+    assert way.get_recall(recall.id).reward == 1
     assert way.impact().overall.verdict == "unclear"
     assert not way.train().promoted and way.checkpoints() == []
     steps = (Step("plan", plan=("Add",)), Step("answer", "4"))
@@ -181,6 +213,15 @@ def test_scopes_and_files(way, tmp_path):
     assert way.scopes(way.scope) == [way.scope]
 
 
+def test_a_chat_is_imported_once(way, tmp_path):
+    (tmp_path / "chat.txt").write_text(
+        "23/05/2026, 09:30 - Ana: The van is red\n23/05/2026, 09:31 - Bo: Mine is blue\n"
+    )
+    assert way.import_file(tmp_path / "chat.txt", dry_run=True).samples and way.count() == 0
+    assert [way.import_file(tmp_path / "chat.txt", me="Ana").new_notes for _ in range(2)] == [2, 0]
+    assert [(note.author, note.role) for note in way.list()] == [("Bo", "participant"), ("Ana", "user")]
+
+
 def test_errors(way, tmp_path):
     recall = way.recall("Anything")
     way.feedback(recall.id, 1)
@@ -206,3 +247,18 @@ def test_errors(way, tmp_path):
             call()
         assert type(raised.value) is error
     assert way.count() == 0
+
+
+def test_blames_that_await_the_memory_do_not_starve_each_other():
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        async with AsyncMemory(":memory:") as memory:
+            await memory.add_case("Refund a double charge", "Compare receipts", 1)
+            recall = await memory.recall("Refund a double charge")
+
+            async def rerun(prompt):
+                return float(await memory.count() == 0 and "receipts" in prompt)
+
+            return await asyncio.gather(*(memory.blame(recall.id, rerun) for _ in range(2)))
+
+    assert [blame.memories[0].verdict for blame in asyncio.run(main())] == ["helps"] * 2

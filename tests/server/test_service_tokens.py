@@ -101,6 +101,21 @@ def test_only_a_clients_methods_can_be_called(acme, http, tmp_path):
         assert http.post("/v1/call/enrich", content=body).status_code == 422, body
 
 
+@pytest.mark.one_database
+def test_a_server_opens_none_of_its_files_for_a_caller(acme, http, tmp_path):
+    note = {"text": "A picture", "image": str(tmp_path / "private.png")}
+    for name, body in (("add", note), ("add_many", {"items": [note]})):
+        assert "opens no file" in http.post(f"/v1/call/{name}", json=body).json()["detail"]
+
+
+def test_a_memory_kept_to_some_scopes_cannot_reach_the_whole_store(memory, tmp_path):
+    kept = memory.scoped("acme_/ana", allowed=lambda scope: scope.startswith("acme_/"))
+    widened = kept.scoped("acme_/bob", allowed=lambda scope: True)
+    for call in (lambda: kept.tokens, kept.reembed, lambda: kept.backup(tmp_path / "b"), lambda: widened.scoped("x")):
+        with pytest.raises(AccessError):
+            call()
+
+
 def test_a_read_only_token_for_every_scope(memory, http):
     token, secret = memory.tokens.create(prefix="", read_only=True)
     eve = Client(str(http.base_url), token=secret, scope="acmeX/eve")

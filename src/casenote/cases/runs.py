@@ -8,8 +8,8 @@ from casenote.cases.feedback import give_feedback
 from casenote.cases.fields import check_flag, task_key
 from casenote.cases.reading import mentions
 from casenote.context import Context
-from casenote.errors import InputError
-from casenote.limits import check_name, check_optional, check_page
+from casenote.errors import ConflictError, InputError
+from casenote.limits import check_name, check_optional, check_page, check_text
 from casenote.records.runs import Run
 from casenote.store import cases, notes, recalls, runs
 
@@ -19,7 +19,13 @@ _SCANNED_AT_ONCE = 200
 
 
 def save_run(context: Context, run: Run) -> None:
+    if not isinstance(run, Run):
+        raise InputError(f"run must be a Run, not {type(run).__name__}")
+    check_name(run.id, "a run's id")
+    check_text(run.task, "a run's task")
     with context.write() as transaction:
+        if runs.find(transaction, run.id):
+            raise ConflictError(f"run {run.id} is already stored")
         left = len(notes.seqs_of(transaction, list(run.notes))) + len(cases.by_id(transaction, list(run.cases)))
         # The prompt may have quoted more than the run lists, such as lessons.
         logged = recalls.find(transaction, run.id)

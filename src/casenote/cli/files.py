@@ -8,7 +8,7 @@ import click
 
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import progress_bar, report, say, shorten
-from casenote.files.api import EXPORT_FORMATS
+from casenote.files.exporting import EXPORT_FORMATS
 from casenote.files.source import FORMATS
 from casenote.records.imports import ImportReport
 

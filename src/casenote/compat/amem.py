@@ -9,7 +9,7 @@ from typing import Any
 from casenote.compat.amem_notes import NO_CONTEXT, MemoryNote, from_note, given_links, to_fields
 from casenote.context import Context
 from casenote.errors import InputError, ModelError, NotFoundError
-from casenote.jobs.api import enrich_note
+from casenote.jobs.running import enrich_note
 from casenote.limits import MAX_QUERY_CHARS, check_count, check_text
 from casenote.llm import Model, OpenAIModel, resolve_model
 from casenote.memory import Memory

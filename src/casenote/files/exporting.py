@@ -1,19 +1,71 @@
-"""Everything in a scope, as rows of JSON values."""
+"""Write everything in a scope, as lines of JSON."""
 
-from collections.abc import Iterator
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import IO, Any, TextIO
 
+from casenote.context import Context
+from casenote.errors import InputError
 from casenote.files import plain_tables
 from casenote.files.case_rows import all_cases, case_row
+from casenote.files.memento_rows import memento_rows
 from casenote.records.notes import KINDS
+from casenote.records.plain import json_line
 from casenote.store import links, notes, revisions
-from casenote.store.database import Database, Transaction
+from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.migrations import FORMAT
 from casenote.store.notes import StoredNote
+from casenote.store.scopes import names as scope_names
 from casenote.store.values import from_micros
 
 _NOTES_PER_READ = 1_000
+EXPORT_FORMATS = ("jsonl", "memento-memory", "memento-memo", "memento-training")
+
+PathLike = str | os.PathLike[str]
+_SPOOLED_IN_MEMORY = 8_000_000  # bytes
+
+
+def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, format: str) -> int:
+    check_export(format, all_scopes=all_scopes)
+    context.retrievals.save()
+    with context.database.read(WHOLE_STORE) as transaction:
+        scopes = list(filter(context.reaches, scope_names(transaction))) if all_scopes else [context.scope]
+    if format == "jsonl":
+        rows = export_rows(context.database, scopes, with_tokens=all_scopes and not context.rules)
+    else:
+        rows = memento_rows(context, format)
+    if isinstance(target, str | os.PathLike) and str(Path(target).expanduser().resolve()) == context.database.name:
+        raise InputError(f"{context.database.name} is the store itself; export to another file")
+    return write_export((json_line(row) + "\n" for row in rows), target)
+
+
+def check_export(format: str, *, all_scopes: bool) -> None:
+    if format not in EXPORT_FORMATS:
+        raise InputError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r:.40}")
+    if all_scopes and format != "jsonl":
+        raise InputError("Memento's files have no scopes; export one scope at a time")
+
+
+def write_export(lines: Iterable[str], target: PathLike | TextIO) -> int:
+    if not isinstance(target, str | os.PathLike):
+        return _write_spooled(lines, target)
+    path = Path(target).expanduser().resolve()
+    # An earlier export is replaced only by a whole one. Devices and pipes cannot be replaced.
+    partial = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            count = (_write_spooled if partial == path else _write_lines)(lines, file)
+        if partial != path:
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if partial != path:
+            partial.unlink(missing_ok=True)
+    return count
 
 
 def export_rows(database: Database, scopes: list[str], *, with_tokens: bool) -> Iterator[dict[str, Any]]:
@@ -59,3 +111,22 @@ def _note_row(note: StoredNote) -> dict[str, Any]:
         "last_accessed": note.last_accessed and from_micros(note.last_accessed).isoformat(),
         "created": from_micros(note.created).isoformat(),
     }
+
+
+def _write_spooled(lines: Iterable[str], stream: TextIO) -> int:
+    """Read the store to its end first. A stream can pause, and deletes wait for whoever still reads the store."""
+    with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY, "w+", encoding="utf-8", newline="\n") as spool:
+        try:
+            _write_lines(lines, spool)
+        except OSError as error:
+            raise InputError(f"cannot hold the export in {tempfile.gettempdir()}: {error.strerror}") from None
+        spool.seek(0)
+        return _write_lines(spool, stream)
+
+
+def _write_lines(lines: Iterable[str], file: IO[str]) -> int:
+    count = 0
+    for line in lines:
+        file.write(line)
+        count += 1
+    return count

@@ -1,20 +1,25 @@
-"""Write checked rows to a scope. Doing it again adds nothing, so an interrupted import is simply repeated."""
+"""Import files into the store. Doing it again adds nothing, so an interrupted import is simply repeated."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from casenote.context import Context
+from casenote.errors import CasenoteError, InputError
 from casenote.files import plain_tables
 from casenote.files.case_rows import write_cases
 from casenote.files.checking import Load, check_row
-from casenote.files.intake import Intake
+from casenote.files.intake import Intake, Progress, report, take_in
 from casenote.files.readers.pages import is_lost
+from casenote.files.reading import Input
 from casenote.files.rows import Row
+from casenote.files.source import Options
 from casenote.notes.adding import ADDED_AGAIN, Draft, add_notes, batches
 from casenote.notes.conversations.storing import store_once
 from casenote.notes.editing import commit, prepare, reindexed
+from casenote.records.imports import ImportReport
 from casenote.store import cases, links, notes, revisions
 from casenote.store.database import Transaction
+from casenote.store.filters import Filters
 from casenote.store.notes import StoredNote
 from casenote.store.passages import Corpus
 from casenote.store.revisions import Origin
@@ -23,6 +28,40 @@ _BULKY_ROWS = 500
 _BULKY_CHARS = 500_000
 _CHARS_PER_IMAGE = 50_000  # OCR is slow, so a batch holds few.
 _PAGE_FIELDS = ("author", "thread", "keywords", "context", "tags", "category", "metadata", "expires")
+
+
+def import_files(
+    context: Context, inputs: Iterable[object], options: Options, progress: Progress | None, *, dry_run: bool
+) -> ImportReport:
+    with take_in(inputs, options, context.scope, progress) as intakes:
+        found = report(intakes, 0, dry_run=dry_run)
+        done, total, before = 0, sum(intake.size for intake in intakes), _notes_in(context, found.scopes)
+        if dry_run:
+            return found
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            if progress:
+                progress(done, max(done, total))
+
+        advance(0)
+        try:
+            for intake in intakes:
+                write_intake(context, intake, advance)
+        except CasenoteError as error:
+            if done:
+                error.args = (f"{error}; {done:,} of {total:,} items were imported, so import again for the rest",)
+            raise
+        return replace(found, new_notes=_notes_in(context, found.scopes) - before)
+
+
+def import_bytes(
+    context: Context, content: bytes, options: Options, *, keep_scopes: bool, dry_run: bool
+) -> ImportReport:
+    if not isinstance(content, bytes):
+        raise InputError(f"content must be bytes, not {type(content).__name__}")
+    return import_files(context, [Input(content, options, keep_scopes=keep_scopes)], options, None, dry_run=dry_run)
 
 
 def write_intake(context: Context, intake: Intake, progress: Callable[[int], object]) -> None:
@@ -118,3 +157,11 @@ def _restore_the_rest(transaction: Transaction, load: Load) -> None:
     tables = plain_tables.tables_by_type()
     for row_type, row in load.plain_rows:
         transaction.insert(tables[row_type], row, if_new=True)
+
+
+def _notes_in(context: Context, scopes: Iterable[str]) -> int:
+    total = 0
+    for scope in scopes:
+        with context.scoped(scope).read() as transaction:
+            total += sum(notes.count(transaction, Filters().selection(scope, retired=r)) for r in (False, True))
+    return total

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TextIO
 
-from casenote.files.api import PathLike, check_export, write_export
+from casenote.files.exporting import PathLike, check_export, write_export
 from casenote.files.importing import bulky_batches
 from casenote.files.intake import Intake, Progress, report, take_in
 from casenote.files.rows import NOTE_TYPES, Row

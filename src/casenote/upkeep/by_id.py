@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from casenote.cases import api as cases_api
+from casenote.cases import bank
 from casenote.cases.history import undo_case
 from casenote.context import Context
 from casenote.errors import NotFoundError
@@ -19,26 +19,26 @@ from casenote.store.passages import Corpus
 
 
 def get(context: Context, id: str) -> Note | Case:
-    return cases_api.get(context, id) if _is_case(context, id) else reading.get(context, id)
+    return bank.get(context, id) if _is_case(context, id) else reading.get(context, id)
 
 
 def update(context: Context, id: str, fields: Mapping[str, Any], revision: str | None) -> Note | Case:
     if _is_case(context, id):
-        return cases_api.update(context, id, fields, revision)
+        return bank.update(context, id, fields, revision)
     update_note(context, id, fields, revision)
     return reading.get(context, id)
 
 
 def consequences(context: Context, id: str) -> Consequences:
-    return (cases_api.consequences if _is_case(context, id) else note_consequences)(context, id)
+    return (bank.consequences if _is_case(context, id) else note_consequences)(context, id)
 
 
 def delete(context: Context, id: str) -> None:
-    (cases_api.delete if _is_case(context, id) else delete_note)(context, id)
+    (bank.delete if _is_case(context, id) else delete_note)(context, id)
 
 
 def revisions(context: Context, id: str) -> list[Revision]:
-    return (cases_api.revisions if _is_case(context, id) else history.history)(context, id)
+    return (bank.revisions if _is_case(context, id) else history.history)(context, id)
 
 
 def undo(context: Context, revision_id: str) -> Revision:

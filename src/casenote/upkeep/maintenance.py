@@ -34,6 +34,7 @@ def delete_scope(context: Context) -> None:
 
 
 def reembed(context: Context, embedder: EmbedderChoice | None, progress: Callable[[int], object] | None) -> None:
+    context.require_whole_store("re-embedding")
     database, current = context.database, context.embedding
     target = Embedding(database, current.embedder if embedder is None else embedder, context.settings)
     target.reembedding = True
@@ -57,6 +58,7 @@ def reembed(context: Context, embedder: EmbedderChoice | None, progress: Callabl
 
 
 def backup(context: Context, path: str | os.PathLike[str]) -> None:
+    context.require_whole_store("a backup")
     target = Path(path).expanduser()
     if target.exists():
         raise InputError(f"{target} already exists; name a new file")

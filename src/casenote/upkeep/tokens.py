@@ -1,7 +1,6 @@
 """Make, list, check and revoke a store's bearer tokens."""
 
 from casenote.context import Context
-from casenote.errors import AccessError
 from casenote.limits import check_name, check_optional, check_prefix
 from casenote.records.access import Token
 from casenote.settings import DEFAULT_SCOPE
@@ -13,8 +12,7 @@ class Tokens:
     """The bearer tokens that `casenote serve` accepts for a store. Once one exists, every request needs one."""
 
     def __init__(self, context: Context) -> None:
-        if context.rules:
-            raise AccessError("a memory that is kept to some scopes cannot see or make tokens")
+        context.require_whole_store("managing tokens")
         self._context = context
 
     def create(

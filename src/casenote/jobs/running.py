@@ -1,4 +1,4 @@
-"""A thread that keeps every scope's queue drained."""
+"""Run the queue's work: now, for one scope, or in a thread that keeps every scope's queue drained."""
 
 import logging
 import threading
@@ -9,6 +9,8 @@ from typing import Self
 
 from casenote.context import Context
 from casenote.errors import CasenoteError
+from casenote.limits import check_count
+from casenote.records.upkeep import EnrichReport, QueueStatus
 from casenote.store import queue
 from casenote.store.database import WHOLE_STORE
 
@@ -17,6 +19,7 @@ _LONGEST_WAIT_SECONDS = 120.0
 _NOTES_PER_TURN = 32  # so that one scope's backlog does not hold up the others
 
 _log = logging.getLogger("casenote")
+_MAX_WORKERS = 64
 
 
 class Worker:
@@ -75,3 +78,45 @@ class Worker:
             return False
         self._paused.pop(scope, None)
         return busy
+
+
+def enrich(
+    context: Context, workers: int | None, limit: int | None, progress: Callable[[int, int], object] | None
+) -> EnrichReport:
+    workers = _workers(context, workers)
+    if limit is not None:
+        check_count(limit, "limit", least=0, most=2**62)
+    if context.model is None:
+        with context.read() as transaction:
+            return EnrichReport(remaining=queue.unfinished(transaction))
+    from casenote.jobs.draining import Drain
+
+    drain = Drain(context)
+    if limit == 0:  # All is left to the background worker, which must not pass over what it has given up on.
+        with context.write() as transaction:
+            queue.retry_failures(transaction)
+    total = min(drain.queue_backlog(), limit or 2**62)
+    return drain.run(workers, limit, progress and (lambda done: progress(done, max(done, total))))
+
+
+def enrich_note(context: Context, note_id: str) -> EnrichReport:
+    """Describe and link this one note, if it waits for that."""
+    if context.model is None:
+        return EnrichReport()
+    from casenote.jobs.draining import Drain
+
+    return Drain(context, only=(queue.ENRICH, note_id)).run(workers=1)
+
+
+def start_worker(context: Context, workers: int | None) -> Worker:
+    return Worker(context, _workers(context, workers))
+
+
+def status(context: Context) -> QueueStatus:
+    with context.read() as transaction:
+        return queue.status(transaction)
+
+
+def _workers(context: Context, given: int | None) -> int:
+    count = context.settings.workers if given is None else given
+    return check_count(count, "workers", most=_MAX_WORKERS)

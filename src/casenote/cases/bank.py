@@ -1,4 +1,4 @@
-"""What `Memory` does with cases: check the caller's arguments, then read or write."""
+"""The bank as a caller sees it: its cases, lessons, blocks and retrievers. Arguments are checked here."""
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
