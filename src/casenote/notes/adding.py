@@ -84,7 +84,7 @@ def add_many(context: Context, items: Iterable[str | Mapping[str, Any]]) -> list
 def add_notes(context: Context, drafts: Sequence[Draft], progress: Callable[[int], object] | None = None) -> list[Note]:
     """One note for each draft. Each batch is one transaction, after which `progress` is told its size."""
     added: list[Note] = []
-    for batch in batches(drafts, lambda draft: len(draft.fields.text)):
+    for batch in batches(drafts, lambda draft: size_of(draft.fields)):
         try:
             with commit(prepare_drafts(context, batch)) as editor:
                 stored = store_drafts(editor, batch)
@@ -96,6 +96,11 @@ def add_notes(context: Context, drafts: Sequence[Draft], progress: Callable[[int
         if progress:
             progress(len(batch))
     return added
+
+
+def size_of(fields: NoteFields) -> int:
+    """In characters of text. Metadata costs more, since each of its values gets labels."""
+    return len(fields.text) + 5 * len(repr(fields.metadata))
 
 
 def batches(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:

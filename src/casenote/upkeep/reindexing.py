@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from casenote.context import Context
-from casenote.notes.adding import batches
+from casenote.notes.adding import batches, size_of
 from casenote.notes.editing import commit, prepare
 from casenote.store import notes
 from casenote.store.notes import StoredNote
@@ -37,5 +37,5 @@ def _batches_after(context: Context, seq: int) -> Iterator[list[StoredNote]]:
             read = notes.after(transaction, seq, _READ_AT_ONCE)
         if not read:
             return
-        yield from batches(read, lambda note: len(note.text))
+        yield from batches(read, lambda note: size_of(note.fields))
         seq = read[-1].seq
