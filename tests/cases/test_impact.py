@@ -1,5 +1,6 @@
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -31,7 +32,8 @@ def test_without_exploration_or_with_little_data_nothing_is_claimed(memory):
     play(memory, 12, lambda shown: case.id in shown, explore=0)
     impact = memory.impact()
     assert (impact.overall.verdict, impact.overall.n, impact.memories) == ("unclear", 0, ())
-    assert impact.curve[0].reward == 1
+    assert impact.curve[0].reward == 1 and impact.overall.needs > 50
+    assert [(plan.case, plan.wins, plan.tries) for plan in impact.plans] == [(case.id, 1, 1)]
     play(memory, 12, lambda shown: case.id in shown)
     assert [(effect.verdict, effect.low, effect.high) for effect in memory.impact().memories] == [("unclear", -1, 1)]
 
@@ -49,8 +51,26 @@ def test_feedback_alone_blocks_a_harmful_note_and_the_user_can_reverse_it(memory
     assert [one.id for one in memory.recall(TASK).notes] == [note.id]
     with pytest.raises(NotFoundError):
         memory.unblock(note.id)
+    assert memory.impact().unblocked == (replace(effects[note.id], blocked=False),)
+    memory.block(note.id)
+    assert memory.recall(TASK).notes == () and effects[note.id] in memory.impact().memories
     memory.delete(good.id)
     assert good.id not in {effect.id for effect in memory.impact().memories}
+
+
+@pytest.mark.one_database
+def test_a_plan_is_judged_and_blocked_across_its_cases(memory):
+    first, *_ = [memory.add_case(f"{TASK} {number}", "shrug", 1) for number in range(10)]
+    recalls = []
+    for number in range(40):
+        recalls.append(memory.recall(f"{TASK} {number % 10}", explore=0.5))
+        memory.feedback(recalls[-1].id, not recalls[-1].imitate)
+    [effect] = memory.impact().memories
+    assert (effect.id, effect.blocked, memory.impact().plans[0].effect) == (first.id, True, effect)
+    assert memory.recall(f"{TASK} 7").imitate == ()
+    for recall in recalls:
+        memory.feedback(recall.id, 1, replace=True)
+    assert memory.recall(f"{TASK} 7", explore=1e-9).imitate
 
 
 def test_the_simulation_finds_planted_effects():

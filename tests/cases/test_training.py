@@ -5,7 +5,7 @@ import pytest
 from support.word_embedder import WordCounts
 
 from casenote import ConflictError, Memory, StoreError
-from casenote.bench.simulation import SeededMemory, World
+from casenote.bench.simulation import Follower, SeededMemory, World
 
 KINDS = ("refund the charge for", "rebook the flight for")
 
@@ -93,6 +93,15 @@ def test_knowing_which_tasks_are_hard_is_not_enough(memory, tmp_path):
 def test_rows_of_one_query_never_meet_across_the_split(memory, tmp_path):
     import_rows(memory, tmp_path / "rows.jsonl", lambda number, _: random.Random(number).random() < 0.5, range(300))
     assert 0.35 < memory.train().auc < 0.62
+
+
+@pytest.mark.parametrize("signal", [False, True])
+def test_a_bank_that_grew_by_feedback_is_trained_on_its_plans(signal):
+    with Memory(":memory:", embedder=WordCounts()) as memory:
+        follower = Follower(memory, 0, signal=signal)
+        for _ in range(100):
+            follower.act()
+        assert memory.train().promoted == signal
 
 
 @pytest.mark.parametrize("effect", [0, 0.3])

@@ -1,4 +1,4 @@
-"""A simulated agent whose success depends on the cases that it is shown, in a way that is known."""
+"""Simulated agents whose success depends, in a way that is known, on what they are shown or on the plan they use."""
 
 import random
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from casenote.embedding.base import Embedder
 from casenote.memory import Memory
+from casenote.records.cases import Recall
 
 _KINDS = {
     "Refund the duplicate card charge for {}": "payment",
@@ -27,6 +28,8 @@ _PLANS = (
 )
 _NAMES = "Ana Ben Chen Dara Eli Femi Gus Hana Ivan Jo Kim Lars Mia Noor Omar Pia Raj Sam Tess Uma Vik Wen Yara Zoe"
 _EASIEST, _HARDEST = 0.7, 0.3
+_PLAN_CHANCES = (0.9, 0.6, 0.4, 0.2)
+_FOLLOWED_KINDS = 5
 
 KINDS = len(_KINDS)
 TASKS = [kind.format(name) for name in _NAMES.split() for kind in _KINDS]
@@ -87,3 +90,34 @@ class World:
         """The ids of all cases that a recall can still return."""
         recalls = (self.memory.recall(kind.format("Lee"), len(self.effects)) for kind in _KINDS)
         return {case.id for recall in recalls for case in recall.imitate}
+
+
+class Follower:
+    """Starts from an empty bank. It uses the first plan to imitate, or else any that it was not told to avoid.
+
+    Each kind of task has four plans. With `signal` their chances of success differ, in an order drawn from the seed.
+    """
+
+    def __init__(self, memory: Memory, seed: int, *, signal: bool = True, kinds: int = _FOLLOWED_KINDS) -> None:
+        self._memory = memory
+        self._random = random.Random(seed)
+        self.chances: dict[str, dict[str, float]] = {}
+        for kind, subject in list(_KINDS.items())[:kinds]:
+            flat = [self._random.uniform(_HARDEST, _EASIEST)] * len(_PLANS)
+            chances = self._random.sample(_PLAN_CHANCES, len(_PLANS)) if signal else flat
+            self.chances[kind] = {plan.format(subject): chance for plan, chance in zip(_PLANS, chances, strict=True)}
+
+    def act(self) -> tuple[Recall, float]:
+        """Do one task, and give its recall and the true chance of the plan that was used."""
+        kind = self._random.choice(list(self.chances))
+        plans, recall = self.chances[kind], self._memory.recall(kind.format(self._random.choice(_NAMES.split())))
+        advised = [case.plan[0] for case in recall.imitate if case.plan[0] in plans]
+        open_plans = [plan for plan in plans if (plan,) not in {case.plan for case in recall.avoid}]
+        plan = advised[0] if advised else self._random.choice(open_plans or list(plans))
+        self._memory.feedback(recall.id, float(self._random.random() < plans[plan]), plan)
+        return recall, plans[plan]
+
+    def swap_best_and_worst(self) -> None:
+        for plans in self.chances.values():
+            worst, *_, best = sorted(plans, key=plans.__getitem__)
+            plans[worst], plans[best] = plans[best], plans[worst]

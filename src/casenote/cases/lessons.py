@@ -33,10 +33,10 @@ def queue_lesson(context: Context, case_id: str) -> None:
         return
     with context.read() as transaction:
         case = cases.by_id(transaction, [case_id]).get(case_id)
-    if case and find_contrast(context, case):
+    if contrast := case and find_contrast(context, case):
         with context.write() as transaction:
-            if cases.by_id(transaction, [case_id]):
-                queue.put(transaction, LESSON, {case_id: transaction.tick()})
+            if cases.by_id(transaction, [contrast.failure.id]):
+                queue.put(transaction, LESSON, {contrast.failure.id: transaction.tick()})
 
 
 def find_contrast(context: Context, case: StoredCase) -> Contrast | None:

@@ -22,8 +22,8 @@ from casenote.times import now
 
 _FOLDS = 5
 _MIN_ROWS = 20
-# Two standard errors, times the square root of 2 because the folds train on each other's rows.
-_PROMOTION_Z = 2.8
+# Folds train on each other's rows, which widens the score's spread but also pulls it down where there is no signal.
+_PROMOTION_Z = 2.0
 _QUERY_RANK = 32
 _CASE_RANK = 160
 _DIFFICULTY_RIDGE = 4.0
@@ -39,7 +39,9 @@ def train(context: Context, seed: int = 0) -> TrainReport:
     report = TrainReport(False, "", sum(len(trial.shown) for trial in data.trials), queries)
     if report.rows < _MIN_ROWS or queries < _FOLDS:
         needed = f"{_MIN_ROWS} rows from {_FOLDS} different tasks"
-        return replace(report, reason=f"too little feedback: training needs {needed}; a row is a case that was shown")
+        return replace(
+            report, reason=f"too little feedback: training needs {needed}; a row is a case shown or a plan used"
+        )
     with context.read() as transaction:
         current = retriever.in_use(context, transaction)
     design = Design(data)
@@ -51,8 +53,8 @@ def train(context: Context, seed: int = 0) -> TrainReport:
         reason = f"it did not clearly choose cases better than {rival} (z = {z:.1f}; promotion needs {_PROMOTION_Z})"
     else:
         reason = (
-            f"no feedback shows that it chooses cases better than {rival}; that takes new recalls with explore "
-            "above 0, or tasks that went differently with different cases"
+            f"no feedback shows that it chooses cases better than {rival}; that takes feedback on several plans "
+            "for similar tasks, or new recalls with explore above 0"
         )
     checkpoint_id = new_id()
     report = TrainReport(promoted, reason, report.rows, queries, checkpoint_id, **scores)

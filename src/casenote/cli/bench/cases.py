@@ -8,6 +8,7 @@ import click
 
 from casenote.agent.chart import line_chart
 from casenote.bench.case_speed import measure_recall_speed
+from casenote.bench.following import FOLLOW_WITHIN, OUTCOMES, measure_following
 from casenote.bench.impact import EFFECT, Detection, measure_curves, measure_detection, measure_retriever
 from casenote.bench.simulation import CachedEmbedder
 from casenote.cli.common import chosen, json_option, store_options
@@ -54,6 +55,25 @@ def curve(seeds: int, outcomes: int, explore: float, plot: Path | None, as_json:
     if plot:
         chart = line_chart(lines, title=f"{title}, ±1.96 standard errors", x_label="Outcomes", y_label="Success rate")
         plot.write_text(chart, encoding="utf-8")
+
+
+@click.command("plans")
+@_seeds_option
+@json_option
+@store_options
+def plans(seeds: int, as_json: bool) -> None:
+    """Simulation: how fast does an agent that follows its memory find the best plan?"""
+    with progress_bar("Simulating", "runs") as progress:
+        result = measure_following(_embedder(), range(seeds), progress)
+    rows = [
+        (f"Success over outcomes {OUTCOMES // 2 + 1} to {OUTCOMES}; the best plan has 0.90", result.success),
+        ("Plans listed, and plans really tried", f"{result.plans:.1f} and {result.tried:.1f}"),
+        ("Recalls with one plan to imitate and to avoid", f"{result.contradictions} of {seeds * OUTCOMES}"),
+        (f"A new best plan is advised within {FOLLOW_WITHIN} outcomes", f"{result.followed_change} of {seeds}"),
+        ("Retrievers promoted", f"{result.promoted} of {seeds}"),
+        ("The same, where no plan is better", f"{result.promoted_without_signal} of {seeds}"),
+    ]
+    report(result, as_json, [f"Simulation, {seeds} seeds", *table(rows)])
 
 
 @click.command("retriever")

@@ -1,0 +1,179 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.word_embedder import WordCounts
+
+from casenote import Memory
+from casenote.bench import stream
+from casenote.bench.following import follows_a_change
+from casenote.bench.recording import RecordedModel
+from casenote.bench.simulation import Follower
+from casenote.testing import ScriptedModel
+
+TASK = "Refund order 2210"
+
+
+class AllAlike(WordCounts):
+    """Its cosines start at about 0.75, as E5's do."""
+
+    def __init__(self):
+        super().__init__()
+        self.name = "all-alike"
+
+    def embed(self, texts):
+        return super().embed(texts) + np.sqrt(3 / self.dim)
+
+
+@pytest.fixture
+def quick():
+    with Memory(":memory:", embedder=WordCounts()) as memory:
+        yield memory
+
+
+def records(recall):
+    return [(plan.plan[-1], plan.wins, plan.tries, plan.advice) for plan in recall.plans]
+
+
+def test_tries_on_similar_tasks_pool_and_two_unlucky_ones_change_nothing(memory):
+    for number in range(20):
+        order = 1000 + 37 * number
+        memory.add_case(f"Refund order {order}", [f"look up order {order}", "refund it"], number < 18)
+    memory.add_case("Refund order 3", "do not refund it", 0)
+    memory.add_case("Cancel the customer's subscription", "delete the account", 0)
+    recall = memory.recall(TASK)
+    assert records(recall) == [("refund it", 18, 20, "imitate"), ("do not refund it", 0, 1, "avoid")]
+    assert [case.id for case in (*recall.imitate, *recall.avoid)] == [plan.case for plan in recall.plans]
+    assert "worked 18 of 20" in recall.prompt and "delete" not in recall.prompt
+    assert recall.plans[0].low < recall.plans[0].chance < recall.plans[0].high
+    assert len(memory.cases()) == 22
+    assert [(plan.wins, plan.tries, plan.effect) for plan in memory.impact().plans][:2] == [
+        (18, 20, None),
+        (0, 1, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "plans"),
+    [
+        ("Refund the order", "Issue a refund for the order.", 1),
+        ("Restart the server", "reboot the server", 1),
+        ("Do not refund", "don't refund", 1),
+        (["find both charges", "refund the later"], ["locate both charges", "refund the later one"], 1),
+        ("refund", "do not refund", 2),
+        ("refund the order", "cancel the order", 2),
+        ("refund the later charge", "refund the earlier charge", 2),
+        ("lock the account", "unlock the account", 2),
+        ("Escalate to tier 1", "Escalate to tier 2", 2),
+        ("declined_transfer", "failed_transfer", 2),
+        (["back up the table", "drop the table"], ["drop the table", "back up the table"], 2),
+        ("refund, do not cancel", "cancel, do not refund", 2),
+    ],
+)
+@pytest.mark.one_database
+def test_rewordings_pool_and_different_plans_do_not(memory, first, second, plans):
+    memory.add_case("Refund order 1041", first, 1)
+    memory.add_case("Refund order 1042", second, 1)
+    assert [plan.tries for plan in memory.recall(TASK).plans] == [2 // plans] * plans
+
+
+@pytest.mark.one_database
+def test_one_close_case_is_shown_and_a_far_one_is_not(memory):
+    memory.add_case("Run the test suite", "pnpm test", 1)
+    assert "Run the test suite" in memory.recall("run the tests").prompt
+    assert memory.recall("Deploy the site to production").prompt == ""
+
+
+@pytest.mark.parametrize("embedder", [WordCounts(), AllAlike()], ids=lambda one: one.name)
+def test_partial_rewards_rank_plans_with_any_embedder(embedder):
+    with Memory(":memory:", embedder=embedder) as memory:
+        for number in range(6):
+            memory.add_case(f"sum up the sales report {number}", "bullets", 0.9)
+            memory.add_case(f"sum up the sales report {number}", "prose", 0.6)
+        memory.add_case("water my tomato plants", "hose", 0)
+        recall = memory.recall("sum up the sales report 77")
+    assert [(plan.plan[0], plan.reward) for plan in recall.plans] == [("bullets", 0.9), ("prose", 0.6)]
+    assert "mean reward 0.90" in recall.prompt and "hose" not in recall.prompt
+
+
+@pytest.mark.parametrize(("alone", "shown"), [(0.0, True), (1.0, False)])
+def test_a_plan_must_beat_the_agent_alone(quick, alone, shown):
+    for number in range(20):
+        quick.feedback(quick.recall(f"refund the late order {number}", k=0).id, alone)
+    for number in range(10):
+        quick.add_case(f"refund the late order {number}", "escalate", number % 3 != 1)
+    recall = quick.recall("refund the late order 99")
+    assert records(recall) == [("escalate", 7, 10, "imitate" if shown else None)]
+    assert bool(recall.imitate) == bool(recall.prompt) == shown
+
+
+def test_an_agent_that_repeats_warnings_gets_only_their_lessons(memory):
+    prompts = []
+    for number in range(5):
+        recall = memory.recall(f"Refund order {number}")
+        prompts.append(bool(recall.prompt))
+        memory.feedback(recall.id, 0, "refund it twice")
+    assert prompts == [False, True, True, False, False]
+    memory.update(recall.avoid[0].id, lesson="Once is enough")
+    assert "Once is enough" in memory.recall(TASK).prompt
+
+
+def test_a_follower_finds_the_best_plan_and_the_next_best_plan(quick):
+    follower = Follower(quick, 0, kinds=2)
+    chances = [follower.act()[1] for _ in range(70)]
+    assert np.mean(chances[40:]) >= 0.8
+    assert follows_a_change(quick.scoped("change"), 0)
+
+
+def test_the_latest_tries_are_heard_among_many_nearer_ones(quick):
+    for number in range(110):
+        quick.add_case(f"please refund the very late order {number}", "escalate", 1)
+    for number in range(30):
+        quick.add_case(f"please refund the very late order {number} today", "escalate", 0)
+    [plan] = quick.recall("please refund the very late order").plans
+    assert plan.tries - plan.wins == 30 and plan.chance < plan.wins / plan.tries - 0.1
+
+
+def test_a_plan_that_has_stopped_working_is_to_avoid(quick):
+    for reward in [1] * 30 + [0] * 20:
+        quick.add_case("refund the late order", "escalate", reward)
+    assert "(worked 30 of 50, but not lately)" in quick.recall("refund the late order").prompt
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from("xyz"), st.sampled_from([0, 0.4, 0.5, 1])), max_size=14))
+def test_the_lists_agree_with_the_plans(tries):
+    with Memory(":memory:", embedder=WordCounts()) as memory:
+        for task, plan, reward in tries:
+            memory.feedback(memory.recall(f"refund the late order {task}").id, reward, plan)
+        recall = memory.recall("refund the late order 0")
+    for side, cases in (("imitate", recall.imitate), ("avoid", recall.avoid)):
+        assert {case.plan for case in cases} == {plan.plan for plan in recall.plans if plan.advice == side}
+    for plan in recall.plans:
+        assert 0 <= plan.low <= plan.chance <= plan.high <= 1
+        assert plan.wins <= plan.tries <= sum(used == plan.plan[0] for _, used, _ in tries)
+
+
+def test_the_stream_is_paired_and_resumes_without_the_model(tmp_path):
+    words = {"pay": "pay my gas bill", "lost": "my card was lost", "pin": "change the secret pin"}
+    requests = [(f"{text} {number}", intent) for intent, text in words.items() for number in range(8)]
+    drawn, guess = stream.draw_stream(requests, list(words), 8, 0), random.Random(0)
+
+    def copier(messages):
+        shown = messages[1].text.rpartition("Request: ")[0].partition("(avoid)")[0]
+        named = [intent for intent in words if f"Plan: {intent}" in shown or f"Intent: {intent}" in shown]
+        return json.dumps({"intent": (named or [guess.choice(list(words))])[0]})
+
+    def play(model):
+        recorded = RecordedModel(model, tmp_path / "replies.jsonl", ignoring=stream.CASE_ID)
+        route = stream.model_router(recorded, list(words))
+        return [stream.run_arm(arm, drawn, route, WordCounts(), 0.65, lambda: None) for arm in stream.ARMS]
+
+    arms = play(ScriptedModel(copier))
+    assert play(None) == arms
+    gain = stream.gains(arms)[1]
+    assert (gain.arm, gain.over) == ("casenote", "none") and 0 < gain.low < gain.gain < gain.high
+    assert stream.curves(arms, "copier").startswith("<svg")
