@@ -47,8 +47,17 @@ _ADVICE = {
     "XX002": "has a damaged index; run `casenote doctor --rebuild`",
 }
 
-# Why this pool cannot connect is raised as an error, so it is not logged too.
-logging.getLogger("psycopg.pool").addFilter(lambda record: _POOL_NAME not in (record.args or ()))
+
+class _OwnConnection(Connection):
+    """Tells this pool's connections from those of the program around it."""
+
+
+def _is_about_another_pool(record: logging.LogRecord) -> bool:
+    return not any(isinstance(part, _OwnConnection) or part == _POOL_NAME for part in record.args or ())
+
+
+# A connection that fails is replaced, or else raised as an error, so it is not logged too.
+logging.getLogger("psycopg.pool").addFilter(_is_about_another_pool)
 
 
 class _NumberLoader(Loader):
@@ -114,7 +123,7 @@ class Connections:
         """The pool connects in the background, where a wrong password would show only as a timeout."""
         owner = self
 
-        class Watched(Connection):
+        class Watched(_OwnConnection):
             @classmethod
             def connect(cls, conninfo: str = "", **options: Any) -> Self:
                 try:
