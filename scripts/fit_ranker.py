@@ -21,7 +21,7 @@ from casenote import Memory
 from casenote.bench.recall import Corpus, Question, filled_scope, measure_recall, read_beam, read_hotpotqa, read_locomo
 from casenote.bench.relevance import read_small_stores
 from casenote.context import Context
-from casenote.search import ranker, relevance
+from casenote.search import ranker, relevance, topics
 from casenote.search.candidates import WeighedQuery, find_candidates
 from casenote.search.query import read_query
 from casenote.search.signals import SIGNALS, Measured, measure
@@ -29,10 +29,11 @@ from casenote.store import notes, passages
 from casenote.store.index import Floats
 
 # What one query of each set weighs. The small stores come in several arrangements.
-WEIGHTS = {"locomo": 1.0, "beam": 2.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.5}
+WEIGHTS = {"locomo": 1.5, "beam": 2.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.5}
 RANKED = {"locomo": 10, "beam": 10, "hotpotqa": 5}
-KEPT = 0.965  # the share of answerable queries that pass recall's threshold, which leaves room for ranking errors
+KEPT = 0.96  # the share of answerable queries that pass recall's threshold, which leaves room for ranking errors
 BATCH = 32
+TOPICS = Path(__file__).with_name("topics.txt")
 Batch = tuple[Floats, Callable[[Floats], Floats]]  # inputs, and the loss's gradient by the outputs
 
 
@@ -47,6 +48,19 @@ class Example:
 
     def scores(self, network: ranker.Network) -> Floats:
         return network(self.measured.signals) + ranker.set_bonus(self.weighed, self.measured.signals)
+
+
+def fit_topics(context: Context) -> None:
+    """A ridge regression from each example to its topic gives the directions."""
+    lines = [line for line in TOPICS.read_text("utf-8").splitlines() if not line.startswith("#")]
+    sides = [[context.encode(side.strip().split("|")) for side in line.split("::")] for line in lines]
+    questions = np.array([np.mean([one.vector for one in asked], axis=0) for asked, _ in sides])
+    vectors = np.array([one.vector for asked, said in sides for one in asked + said])
+    labels = np.eye(len(sides)).repeat([len(asked + said) for asked, said in sides], axis=0)
+    answers = np.linalg.solve(vectors.T @ vectors + 3 * np.eye(vectors.shape[1]), vectors.T @ labels).T
+    both = np.stack([questions, answers])
+    file = topics.topics_file(topics.PRESETS[context.embedding.embedder.name])
+    np.save(file, np.rint(both * 127 / np.abs(both).max(axis=2, keepdims=True)).astype(np.int8))
 
 
 def training_corpora(sets: dict[str, list[Corpus]]) -> Iterator[tuple[str, Corpus]]:
@@ -91,6 +105,8 @@ def arrangements(corpus: Corpus, documents: list[dict[str, Any]], chance: random
     yield holding(plain if "role" in own[0] else turns)
     yield holding([*corpus.notes, *chance.sample(documents, 80)])
     yield holding([chance.choice(pair) for pair in zip(plain, turns, strict=True)])
+    if "mixed" in corpus.questions[0].subsets[0]:  # The assistant may be the one who said it.
+        yield holding([note | {"role": chance.choice(["user", "assistant"])} for note in turns])
     for size in (1, 3, 6):
         few = holding(chance.sample(plain, size))
         yield Corpus(few.notes, [q for q in few.questions if q.evidence or chance.random() < size / len(plain)])
@@ -175,7 +191,7 @@ def fit_ranker(examples: Sequence[Example], seed: int = 0) -> ranker.Network:
     usable = [one for one in examples if one.relevant.any()]
     random.Random(seed).shuffle(usable)
     batches = [ranking_batch(usable[start : start + BATCH]) for start in range(0, len(usable), BATCH)]
-    return train(batches, units=16, decay=0.015, epochs=14, seed=seed)
+    return train(batches, units=16, decay=0.008, epochs=14, seed=seed)
 
 
 def fit_chance(inputs: Floats, labels: Floats, weights: Floats, *, units: int, decay: float) -> ranker.Network:
@@ -192,7 +208,7 @@ def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: s
     for one in examples:
         scores = one.scores(network)
         best, total = relevance.best_and_total(scores, np.ones(len(scores), np.bool_))
-        rows.append(relevance.inputs(one.weighed, one.measured, best, scores[best] - total, model))
+        rows.append(relevance.inputs(one.weighed, one.measured, best, model))
         order = np.argsort(-scores)
         firsts = order[np.sort(np.unique(one.notes[order], return_index=True)[1])[:10]]
         if one.question.evidence:
@@ -201,14 +217,15 @@ def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: s
     inputs = np.array(rows, np.float32).T
     answerable = np.array([one.relevant.any() for one in examples], np.float32)
     small = np.array([one.source == "small" for one in examples])
-    weights = np.where(small | (answerable == 0), 1, 0.4).astype(np.float32)
-    answered = fit_chance(inputs, answerable, weights, units=4, decay=0.004)
+    weights = np.where(small | (answerable == 0), 1, 0.3).astype(np.float32)
+    answered = fit_chance(inputs, answerable, weights, units=6, decay=0.004)
     *gaps, labels, weights = np.array(hits, np.float32).T
     share = fit_chance(np.array(gaps), labels, weights, units=0, decay=0)
-    threshold = relevance.logistic(float(np.quantile(answered(inputs)[small & (answerable > 0)], 1 - KEPT)))
+    personal = np.array([relevance.is_personal(row) for row in rows])
+    groups = [answered(inputs)[small & (answerable > 0) & (personal == kind)] for kind in (False, personal.any())]
     return as_json(answered, relevance.INPUTS) | {
         "share": rounded([*share.hidden[0], *share.bias[0]]),
-        "threshold": round(threshold, 3),
+        "thresholds": rounded(relevance.logistic(np.quantile(group, 1 - KEPT)) for group in groups),
     }
 
 
@@ -251,9 +268,11 @@ def main(data: Path) -> None:
     sets["hotpotqa"] = read_hotpotqa(data / "hotpotqa")
     corpora = list(training_corpora(sets))
     with Memory(context := Context.open(":memory:", embedder="multilingual")) as store:
+        fit_topics(context)
         # This embedder is slow, so it is shown the small stores and one large one.
         multilingual = collect(store, context, [corpora[0], *(pair for pair in corpora if pair[0] == "small")])[True]
     with Memory(context := Context.open(":memory:", embedder="default")) as store:
+        fit_topics(context)
         examples = collect(store, context, corpora)
         weights = fit_all(examples, multilingual)
         for name, k in RANKED.items():

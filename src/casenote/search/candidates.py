@@ -56,7 +56,7 @@ def find_candidates(index: Index, query: Query, k: int) -> tuple[WeighedQuery, C
     if positions and query.encoding.word_vectors is not None:
         units = query.encoding.word_vectors.take(query.word_positions, axis=0)
         units /= np.sqrt(np.vecdot(units, units) + 1e-12)[:, None]
-        vector = unit(_WHOLE_QUERY * vector + unit(np.array(word_idf, np.float32) @ units))
+        vector = unit(_WHOLE_QUERY * vector + query.expected + unit(np.array(word_idf, np.float32) @ units))
     known = [count > 0 for count in doc_freq]
     weighed = WeighedQuery(
         query, idf[:own], known[:own], word_idf, positions, units, statistics.passages, statistics.mean_terms

@@ -16,7 +16,9 @@ from casenote.search.english import BASE_FORMS, MONTHS, STOP_WORDS
 from casenote.search.language import is_foreign
 from casenote.search.names import subject_term
 from casenote.search.terms import fold, identifiers, is_unspaced, term_of, word_tokens, words
+from casenote.search.topics import expected_answer
 from casenote.search.word_match import content_positions
+from casenote.store.index import Floats
 
 _MAX_TERMS = 96
 _MAX_WORDS = 32
@@ -58,6 +60,7 @@ _ABOUT_ADVICE = re.compile(rf"(?:{_ADVICE}|assistant|give|gave)(?:e?d|s)?").full
 class Query:
     text: str
     encoding: Encoding
+    expected: Floats  # what its answer should be near
     words: list[str]
     terms: dict[int, str]  # each term, and the word, part of a word or identifier that it stands for
     literal_terms: set[int]  # those that only an exact match satisfies
@@ -102,6 +105,7 @@ def read_query(context: Context, text: str, zone: tzinfo = UTC, encoding: Encodi
     return Query(
         text=text,
         encoding=encoding,
+        expected=expected_answer(encoding.vector, embedder),
         words=own_words,
         terms=terms,
         literal_terms=literal,

@@ -11,25 +11,25 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from casenote.embedding.loading import DEFAULT_EMBEDDER, MULTILINGUAL
 from casenote.search.candidates import WeighedQuery
 from casenote.search.ranker import Network, Ranking, fitted_weights
 from casenote.search.signals import ROW, Measured
+from casenote.search.topics import PRESETS
 from casenote.store.index import Floats
 
 # Each preset's cosines have a scale of their own. Any other embedder is judged by its candidates' contrast.
-MODELS = {DEFAULT_EMBEDDER: "default", MULTILINGUAL: "multilingual"}
 OTHER_MODEL = "other"
 
 _OF_THE_BEST = (
-    "meaning.rare_words", "words.rare", "words.all", "words.standing_out", "thread.around", "author.named",
-    "author.asked", "role.assistant", "role.assistant_asked", "wording.length", "wording.asks", "wording.first_person",
+    "meaning.rare_words", "words.rare", "words.standing_out", "author.named", "role.assistant_asked", "wording.length",
 )  # fmt: skip
 _ROWS = [ROW[name] for name in _OF_THE_BEST]
 INPUTS = (
-    "cosine", "best_cosine", "mean_cosine", "confidence", "passages", "terms", "terms_held", "terms_known",
-    "word_best", "word_worst", "word_worst_anywhere", "personal", *_OF_THE_BEST,
+    "best_cosine", "mean_cosine", "passages", "terms", "terms_held", "first_person",
+    "best_rare_words", "worst_word", "last_word", "on_topic", "best_expanded", *_OF_THE_BEST,
 )  # fmt: skip
+_EXPECTED = 1.5  # the weight of the expected answer beside the query
+_ON_TOPIC = 0.25
 _SURE = 0.9  # for an exact identifier
 _LIKELY = 0.6  # for a day that was named and has notes
 _WORTH_SHOWING = 0.02  # a note's share, in a scope that has an answer
@@ -57,10 +57,10 @@ def logistic(value: float) -> float:
 
 
 def estimate(ranking: Ranking, embedder: str) -> Relevance:
-    model = MODELS.get(embedder, OTHER_MODEL)
+    model = PRESETS.get(embedder, OTHER_MODEL)
     fitted, weighed, signals = fitted_weights()["relevance"][model], ranking.weighed, ranking.measured.signals
     best, total = best_and_total(ranking.scores, ranking.pool.allowed)
-    values = inputs(weighed, ranking.measured, best, ranking.scores.item(best) - total, model)
+    values = inputs(weighed, ranking.measured, best, model)
     answered = logistic(_network(model)(np.array(values, np.float32)[:, None]).item())
     if weighed.query.unreadable:  # Its vector says little but which language it is in.
         answered = min(answered, 2 * values[INPUTS.index("terms_held")] ** 2)
@@ -70,7 +70,7 @@ def estimate(ranking: Ranking, embedder: str) -> Relevance:
         answered = max(answered, _LIKELY)
     to_total, to_best, bias = fitted["share"]
     offset = bias - to_total * total - to_best * ranking.scores.item(best)
-    return Relevance(answered, fitted["threshold"], to_total + to_best, offset)
+    return Relevance(answered, fitted["thresholds"][is_personal(values)], to_total + to_best, offset)
 
 
 def best_and_total(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, float]:
@@ -80,28 +80,35 @@ def best_and_total(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, flo
     return best, scores.item(best) + math.log(np.exp(scores - scores[best]).sum())
 
 
-def inputs(weighed: WeighedQuery, measured: Measured, best: int, confidence: float, model: str) -> list[float]:
+def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str) -> list[float]:
     """The values of INPUTS. Unlike the ranker's signals, they count what the query asks for and no passage has."""
-    cosines = measured.cosines
-    closeness = [cosines.item(best), float(cosines.max()), float(cosines.sum()) / len(cosines)]
-    of_the_best: list[float] = measured.signals[:, best].take(_ROWS).tolist()
-    words = [0.0, 0.0, 0.0]
+    cosines, signals, expected = measured.cosines, measured.signals, weighed.query.expected
+    closeness = [float(cosines.max()), float(cosines.sum()) / len(cosines)]
+    of_the_best: list[float] = signals[:, best].take(_ROWS).tolist()
+    by_words = [0.0] * 5
     if model == OTHER_MODEL:
         # The farthest candidate shows what "unrelated" looks like, less surely the fewer they are.
         floor = float(cosines.min())
         floor -= (1 - floor) * 0.8 / len(cosines) + 1e-4
         closeness = [(cosine - floor) / (1 - floor) for cosine in closeness]
-        of_the_best[:5] = [0.0] * 5
+        of_the_best[:3] = [0.0] * 3
     elif measured.matches is not None:
-        own = measured.matches[:, best].tolist()
-        words = [max(own), min(own), min(measured.matches.max(axis=1).tolist())]
+        anywhere = measured.matches.max(axis=1).tolist()
+        length = math.sqrt(1 + _EXPECTED**2 * expected.dot(expected))
+        expanded = float((cosines + _EXPECTED * signals[ROW["meaning.expected"]]).max()) / length
+        rare_words = signals.item(ROW["meaning.rare_words"], best) - signals.item(ROW["meaning.rare_words_gap"], best)
+        by_words = [rare_words, min(anywhere), anywhere[-1], length - 1, expanded]
     idf = [value * topic for value, topic in zip(weighed.idf, measured.topical, strict=True)]
     total = sum(idf) or 1.0
     held = sum(value for value, count in zip(idf, measured.counts[:, best].tolist(), strict=True) if count)
-    known = sum(value for value, is_known in zip(idf, weighed.known, strict=True) if is_known)
     sizes = [math.log(min(max(weighed.passages, 1), 1_000)), math.log(min(sum(measured.topical), 12) + 1)]
-    personal = float(not {"i", "my", "me"}.isdisjoint(weighed.query.words))
-    return [*closeness, confidence, *sizes, held / total, known / total, *words, personal, *of_the_best]
+    first_person = float(not {"i", "my", "me"}.isdisjoint(weighed.query.words))
+    return [*closeness, *sizes, held / total, first_person, *by_words, *of_the_best]
+
+
+def is_personal(values: list[float]) -> bool:
+    """Answers to such queries are worded less like them, so they have a threshold of their own."""
+    return values[INPUTS.index("on_topic")] > _ON_TOPIC
 
 
 def _holds_literals(weighed: WeighedQuery, measured: Measured, best: int) -> bool:

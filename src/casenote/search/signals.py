@@ -21,8 +21,9 @@ from casenote.store.index import Floats, Index, Pool
 
 # A name is a group, a dot, and the signal's own name. Each line is filled at once.
 SIGNALS = (
-    "meaning.whole", "meaning.rare_words", "meaning.typical", "words.rare", "terms.bm25",
-    "meaning.whole_gap", "meaning.rare_words_gap", "meaning.typical_gap", "words.rare_gap", "terms.bm25_gap",
+    "meaning.whole", "meaning.rare_words", "meaning.typical", "meaning.expected", "words.rare", "terms.bm25",
+    "meaning.whole_gap", "meaning.rare_words_gap", "meaning.typical_gap", "meaning.expected_gap", "words.rare_gap",
+    "terms.bm25_gap",
     "terms.share", "words.all", "words.standing_out", "literal.share", "subject.share",
     "author.named", "author.mentioned", "author.asked",
     "date.within", "date.soon_after", "date.soon_before",
@@ -82,12 +83,12 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
         weights /= weights.sum()
         focus, matches = unit(weights @ units), best_matches(units, index.word_bits(pool.ids))
     mean = np.full(len(vectors), 1 / len(vectors), np.float32) @ vectors
-    signals[:3] = np.array([query.encoding.vector, focus, mean]) @ vectors.T
+    signals[:4] = np.array([query.encoding.vector, focus, mean, query.expected]) @ vectors.T
     cosines = signals[0].copy()
     if (spread := _spread(mean, len(vectors))) < 1:
         signals[:3] = 1 - (1 - signals[:3]) / spread
     if matches is None:  # An embedder that nothing was fitted on is not second-guessed.
-        signals[ROW["meaning.typical"]] = 0
+        signals[2:4] = 0
 
     coverage = np.minimum(counts, 1)
     if matches is not None:
@@ -101,7 +102,7 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
         peaks = np.exp(8 * coverage if kept else 3 * coverage)
         peaks *= len(vectors) / peaks.sum(axis=1, keepdims=True)
         signals[ROW["words.standing_out"]] = weights @ np.log1p(peaks)
-    signals[5:10] = signals[:5] - signals[:5].max(axis=1, keepdims=True)
+    signals[6:12] = signals[:6] - signals[:6].max(axis=1, keepdims=True)
     _measure_traits(signals, pool, query)
     if pool.threads.any():
         _measure_threads(signals, pool, coverage, weights, spread)
