@@ -45,7 +45,7 @@ _FRAME = frozenset(text_terms("user name named called"))
 _DAYS_AHEAD = {"yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "tomorrow": 1}
 _RELATIVE_DAY = re.compile(
     rf"\b(?:(?P<named>{'|'.join(_DAYS_AHEAD)})|(?P<which>next|last|this) (?P<weekday>{'|'.join(WEEKDAYS)})"
-    rf"|(?P<ahead>in )?(?P<count>\d{{1,3}}|{'|'.join(NUMBERS)}) (?P<unit>day|week)s?(?(ahead)| ago))\b(?!')",
+    rf"|(?P<ahead>in )?(?P<count>\d{{1,3}}|{'|'.join(NUMBERS)}) (?P<unit>day|week)s?(?P<ago> ago)?)\b(?!')",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -147,6 +147,8 @@ def with_dates(text: str, today: date) -> str:
         elif match["weekday"]:
             days = (WEEKDAYS.index(match["weekday"].lower()) - today.weekday()) % 7
             days = {"next": days or 7, "this": days, "last": days - 7}[match["which"].lower()]
+        elif bool(match["ahead"]) == bool(match["ago"]):
+            return match[0]
         else:
             count = int(match["count"]) if match["count"].isdigit() else NUMBERS.index(match["count"].lower()) + 1
             days = count * (7 if match["unit"].lower() == "week" else 1) * (1 if match["ahead"] else -1)
