@@ -30,6 +30,7 @@ from casenote.records.items import Item
 from casenote.records.notes import Description, Hit, Link, Note
 from casenote.records.revisions import Consequences, Revision
 from casenote.records.runs import Run, RunUsage, Step
+from casenote.records.statements import Profile, Statement
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
@@ -94,6 +95,7 @@ __all__ = [
     "NotFoundError",
     "Note",
     "OpenAIModel",
+    "Profile",
     "Proposal",
     "QueueStatus",
     "ReadOnlyError",
@@ -103,6 +105,7 @@ __all__ = [
     "Run",
     "RunUsage",
     "Sample",
+    "Statement",
     "Stats",
     "Step",
     "StoreError",

@@ -14,10 +14,11 @@ from casenote.cases.vectors import pack
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.limits import check_count, check_share
-from casenote.records.cases import Recall
+from casenote.records.cases import Line, Recall
 from casenote.records.notes import Hit
 from casenote.search.excerpts import find_focus
 from casenote.search.searching import check_scopes, search
+from casenote.statements.profile import standing
 from casenote.store import blocks
 from casenote.store.filters import Filters
 from casenote.store.recalls import Served, StoredRecall
@@ -26,6 +27,8 @@ from casenote.times import now
 
 DEFAULT_BUDGET = 2_000
 
+_STANDING_SHARE = 2 / 3  # of the budget, at most
+_STANDING_FLOOR = 150  # tokens that it may take of a small one
 _HOLDOUT_SHARE = 1 / 3  # of `explore`
 # Not the module's own generator: a caller who seeds that for each task would withhold the same memories each time.
 CHANCE = random.SystemRandom()
@@ -71,11 +74,12 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
             exploring=explore > 0,
         )
     hits = _top_notes(context, task, encoding, options)
+    always, foreign_sources = _standing(context, options)
     # A scope's log never names another scope's notes, which could be erased without its knowing.
     foreign = {hit.note.id for hit in hits if hit.scope != context.scope}
     named = [pick for pick in advice.picks if advice.warn or pick.side != "avoid" or pick.case.lesson or pick.teacher]
     # Fitting comes first and nothing fills a gap, so withholding one memory changes nothing about the others.
-    lines = prompt.fit(_memories(named, hits, advice, task), options.budget)
+    lines = prompt.fit(_memories(named, hits, advice, task), options.budget - prompt.spent(always))
     chosen = [*(line.memory for line in lines), *(pick.case.id for pick in advice.picks if pick not in named)]
     held_out = options.chance.random() < explore * _HOLDOUT_SHARE
     shown = {memory: not held_out and options.chance.random() >= explore for memory in dict.fromkeys(chosen)}
@@ -86,7 +90,7 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
         notes=tuple(hit.note for hit in hits if shown.get(hit.note.id)),
         imitate=tuple(pick.case for pick in picks if pick.side == "imitate"),
         avoid=tuple(pick.case for pick in picks if pick.side == "avoid"),
-        prompt=prompt.render(lines),
+        prompt=prompt.render([*always, *lines]),
         plans=tuple(
             plan if plan.case in shown else replace(plan, advice=None)
             for plan in advice.plans
@@ -110,7 +114,8 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
         embedder, vector = context.embedding.embedder.name, pack(encoding.vector)
         time, key = to_micros(now()), task_key(task)
         logged = StoredRecall(result.id, time, 0, None, explore, key, task, embedder, vector, advised, served)
-        log_recall(context, logged, [line for line in lines if line.memory not in foreign])
+        own = [line for line in always if line.source not in foreign_sources]
+        log_recall(context, logged, own + [line for line in lines if line.memory not in foreign])
     return result
 
 
@@ -124,9 +129,20 @@ def _memories(picks: list[Pick], hits: list[Hit], advice: Advice, task: str) -> 
     plans = [list(prompt.plan_items(pick.case, pick.evidence, pick.teacher, brief=brief)) for pick in picks]
     if case and plain:
         plans[0].append(prompt.upshot_item(case))
-    notes = [[prompt.note_item(hit.note, find_focus(hit, task))] for hit in hits]
+    notes = [[prompt.note_item(hit, find_focus(hit, task))] for hit in hits]
     turns = [items for pair in zip_longest(plans, notes) for items in pair if items]
     return [*turns, *([prompt.lesson_item(lesson)] for lesson in advice.lessons)]
+
+
+def _standing(context: Context, options: RecallOptions) -> tuple[list[Line], set[str]]:
+    """The lines that every prompt has, oldest first, and the notes of other scopes that they come from."""
+    scopes = (context.scope,) if options.scopes is None else check_scopes(options.scopes)
+    each = {scope: standing(context.scoped(scope), options.filters.moment(context.settings)) for scope in scopes}
+    said = {one.id: one for row in zip_longest(*each.values()) for one in row if one}
+    room = max(int(options.budget * _STANDING_SHARE), min(options.budget, _STANDING_FLOOR))
+    lines = prompt.fit(([prompt.standing_item(one)] for one in said.values()), room)
+    foreign = {one.note for scope, own in each.items() if scope != context.scope for one in own}
+    return sorted(lines, key=lambda line: said[line.memory].time), foreign
 
 
 def _top_notes(context: Context, task: str, encoding: Encoding, options: RecallOptions) -> list[Hit]:

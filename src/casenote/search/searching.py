@@ -18,6 +18,7 @@ from casenote.search.excerpts import passage_text
 from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
 from casenote.search.relevance import estimate
+from casenote.statements.currency import Currency, Question, Timeline
 from casenote.store import blocks, links, notes, revisions
 from casenote.store.database import Transaction
 from casenote.store.filters import Filters
@@ -38,6 +39,7 @@ _WORTH_FETCHING = 0.4  # the least lift for which a note from outside the candid
 _NOTABLE_GAIN = 0.5
 _OUTDATED_PENALTY = 0.01
 _MAX_SUCCESSORS = 50
+_ANSWER_GAIN = 1.0
 
 
 def search(
@@ -69,6 +71,7 @@ def search(
         k=k * _ROOM_FOR_DUPLICATES if for_prompt else k,
         relevant_only=for_prompt and min_relevance is None,
         at_present=filters.as_of is None,  # With `as_of`, every note that passes the filter held at that time.
+        as_of=filters.moment(context.settings),
         without=without,
     )
     each = [_search_scope(*pair, query, options) for pair in zip(contexts, restrictions, strict=True)]
@@ -92,6 +95,7 @@ class _Options:
     k: int
     relevant_only: bool
     at_present: bool
+    as_of: int | None
     without: Collection[str]
 
 
@@ -107,6 +111,7 @@ class _Found:
     reasons: list[str]
     part: int = 0
     vector: Floats | None = None
+    currency: Currency = Currency()
     blocked: bool = False
 
     def hit(self, at_present: bool) -> Hit:
@@ -115,8 +120,12 @@ class _Found:
             reasons = [f"through a link from {result.via} ({result.link_reason})", *reasons]
         if outdated := at_present and note.superseded_by is not None:
             reasons = [f"outdated, superseded by {note.superseded_by}", *reasons]
+        elif self.currency.replaced_by:
+            outdated = self.currency.whole
+            reasons = [f"outdated{'' if outdated else ' in part'}, replaced by {self.currency.replaced_by}", *reasons]
         excerpt = passage_text(note.full_text, self.part)
-        return Hit(note, result.score, "; ".join(reasons), result.via, outdated, excerpt, self.relevance, self.scope)
+        why, parts = "; ".join(reasons), self.currency.outdated
+        return Hit(note, result.score, why, result.via, outdated, excerpt, self.relevance, self.scope, parts)
 
 
 def _search_scope(context: Context, restriction: Selection, query: Query, options: _Options) -> list[_Found]:
@@ -126,6 +135,8 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
         if not len(candidates.best):
             return []
         results = Results(transaction, index, weighed, candidates, options)
+        question = Question(context, Timeline(transaction, options.as_of), query.text, query.encoding)
+        currencies = results.prefer_latest(question)
         if options.at_present:
             results.prefer_current()
         best = results.best()
@@ -139,6 +150,7 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
     for result in best:
         stored, position = results.stored[result.seq], result.position
         one = _Found(context.scope, result, stored, results.links[stored.id], relevance.of(result.score), [])
+        one.currency = currencies.get(result.seq, one.currency)
         if position is not None:
             one.reasons, one.vector = next(all_reasons), ranking.pool.vectors[position]
             one.part = int(ranking.pool.ids[position]) % (1 << PART_BITS)
@@ -195,12 +207,36 @@ class Results:
         for result in self.best():
             outdated = self.stored[result.seq]
             current = self._current(outdated)
-            if current is outdated or not len(self._index.passages_of([current.seq], 1)):
-                continue
-            successor = self._results.setdefault(current.seq, Result(current.seq, -np.inf, None))
+            if current is not outdated:
+                self._give_way(result, current.seq, "supersedes it")
+
+    def prefer_latest(self, question: Question) -> dict[int, Currency]:
+        """The same for single statements. Gives what later ones make of each note that they bear on."""
+        best = self.best()
+        if best and (answer := question.answer()) and (result := self._fetch(answer)) and result is not best[0]:
+            result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
+            best = self.best()
+        currencies = question.currencies({result.seq: self.stored[result.seq] for result in best})
+        for result in best:
+            if result.seq in currencies and (successor := currencies[result.seq].successor):
+                self._give_way(result, successor, "a later word on the same matter")
+        if fetched := {result.seq for result in self.best()} - {result.seq for result in best}:
+            currencies |= question.currencies({seq: self.stored[seq] for seq in fetched})
+        return currencies
+
+    def _give_way(self, result: Result, seq: int, reason: str) -> None:
+        if successor := self._fetch(seq):
             if successor.score < result.score:
-                successor.score, successor.via, successor.link_reason = result.score, outdated.id, "supersedes it"
+                successor.score, successor.via, successor.link_reason = result.score, self.stored[result.seq].id, reason
             result.score -= _OUTDATED_PENALTY
+
+    def _fetch(self, seq: int) -> Result | None:
+        """None for a note that the filters keep out."""
+        if seq in self._positions:
+            return self._admit(seq)
+        if not len(self._index.passages_of([seq], 1)):
+            return None
+        return self._results.setdefault(seq, Result(seq, -np.inf, None))
 
     def _rank(self, candidates: Candidates) -> None:
         self.ranking = ranking = rank(self._index, self._weighed, candidates.pool(self._index), self._without)

@@ -10,9 +10,11 @@ from pydantic import BaseModel, Field, create_model
 from casenote.records import forgetting, notes
 from casenote.records.cases import Case, Recall
 from casenote.records.notes import Hit, Note
+from casenote.records.statements import Profile
 from casenote.search.excerpts import shorten_hit
 
 MAX_HITS = 50
+MAX_STATEMENTS = 25  # of each kind
 
 _PAGE_CHARS = 12_000
 _SEARCH_CHARS = 12_000  # for all hits together
@@ -60,10 +62,26 @@ class Match(BaseModel):
     relevance: float = Field(description="The chance that it holds what was asked for")
     why: str
     superseded_by: str | None = Field(description="If set, this is outdated: prefer that note")
+    outdated_parts: list[str] = Field(description="Its clauses that no longer hold")
 
 
 class Matches(BaseModel):
     hits: list[Match]
+
+
+class Stated(BaseModel):
+    id: str
+    text: str
+    note: str = Field(description="The id of its source")
+    date: str
+    author: str | None
+    was: str | None = Field(description="What it replaced")
+
+
+class Profiled(BaseModel):
+    facts: list[Stated]
+    preferences: list[Stated]
+    instructions: list[Stated]
 
 
 class Listed(BaseModel):
@@ -172,10 +190,29 @@ def matches(hits: Sequence[Hit], query: str) -> Matches:
                 relevance=round(hit.relevance, 3),
                 why=_cut(hit.why, _REASON_CHARS),
                 superseded_by=hit.note.superseded_by if hit.outdated else None,
+                outdated_parts=[_cut(part, _LABEL_CHARS) for part in hit.outdated_parts[:3]],
             )
             for hit in hits
         ]
     )
+
+
+def profiled(profile: Profile) -> Profiled:
+    facts, preferences, instructions = (
+        [
+            Stated(
+                id=one.id,
+                text=_cut(one.text, _REASON_CHARS),
+                note=one.note,
+                date=one.time.date().isoformat(),
+                author=one.author and _cut(one.author, _LABEL_CHARS),
+                was=_cut(one.earlier[0].text, _LABEL_CHARS) if one.earlier else None,
+            )
+            for one in own
+        ]
+        for own in (profile.facts, profile.preferences, profile.instructions)
+    )
+    return Profiled(facts=facts, preferences=preferences, instructions=instructions)
 
 
 def recent(notes: Sequence[Note]) -> Recent:

@@ -88,9 +88,9 @@ def _server(caller_of: Callable[[Call], Caller]) -> MCPServer[Any]:
         "casenote", instructions=_INSTRUCTIONS, version=version("casenote"), log_level=None, subscriptions=False
     )
     tools = Tools(caller_of)
-    reading = (tools.search, tools.recent, tools.get, tools.recall)
+    reading = (tools.search, tools.profile, tools.recent, tools.get, tools.recall)
     adding = (tools.remember, tools.add_messages, tools.feedback)
-    replacing = (tools.update, tools.forget)
+    replacing = (tools.update, tools.correct_statement, tools.forget)
     for tool in (*reading, *adding, *replacing):
         hints = ToolAnnotations(
             read_only_hint=tool in reading, destructive_hint=tool in replacing, open_world_hint=False

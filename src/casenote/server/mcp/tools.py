@@ -80,6 +80,22 @@ class Tools:
         """Find stored notes, best first, each with the reason why. One of low relevance is likely unrelated."""
         return results.matches(self._caller(call).memory.search(query, k, **options), query)
 
+    def profile(self, call: Call) -> results.Profiled:
+        """What holds now about the user: facts, preferences and standing instructions, the latest first."""
+        return results.profiled(self._caller(call).memory.profile(limit=results.MAX_STATEMENTS))
+
+    def correct_statement(
+        self,
+        call: Call,
+        id: Annotated[str, Field(description="From profile")],
+        text: Annotated[str | None, Field(description="The user's own wording; leave it out to dismiss it")] = None,
+    ) -> results.Saved:
+        """Replace or dismiss a line of the profile. Call it only when the user says that the line is wrong."""
+        memory = self._caller(call).writable()
+        if text is None:
+            memory.dismiss_statement(id)
+        return results.Saved(id=id if text is None else memory.correct_statement(id, text).id)
+
     def recent(
         self,
         call: Call,
