@@ -1,7 +1,7 @@
 """Choose the memories for a task, withhold some if exploring, and log it."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from itertools import zip_longest
 
@@ -61,6 +61,7 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     k = check_count(context.settings.top_k if options.k is None else options.k, "k", least=0)
     explore = check_share(options.explore, "explore")
     check_count(options.budget, "budget", least=0, most=10**7)
+    scopes = (context.scope,) if options.scopes is None else check_scopes(options.scopes)
     [encoding] = context.encode([task])
     advice = Advice()
     if k:
@@ -73,8 +74,8 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
             same_task=options.same_task,
             exploring=explore > 0,
         )
-    hits = _top_notes(context, task, encoding, options)
-    always, foreign_sources = _standing(context, options)
+    hits = _top_notes(context, task, encoding, scopes, options)
+    always, foreign_sources = _standing(context, scopes, options)
     # A scope's log never names another scope's notes, which could be erased without its knowing.
     foreign = {hit.note.id for hit in hits if hit.scope != context.scope}
     named = [pick for pick in advice.picks if advice.warn or pick.side != "avoid" or pick.case.lesson or pick.teacher]
@@ -134,9 +135,8 @@ def _memories(picks: list[Pick], hits: list[Hit], advice: Advice, task: str) -> 
     return [*turns, *([prompt.lesson_item(lesson)] for lesson in advice.lessons)]
 
 
-def _standing(context: Context, options: RecallOptions) -> tuple[list[Line], set[str]]:
+def _standing(context: Context, scopes: Sequence[str], options: RecallOptions) -> tuple[list[Line], set[str]]:
     """The lines that every prompt has, oldest first, and the notes of other scopes that they come from."""
-    scopes = (context.scope,) if options.scopes is None else check_scopes(options.scopes)
     each = {scope: standing(context.scoped(scope), options.filters.moment(context.settings)) for scope in scopes}
     said = {one.id: one for row in zip_longest(*each.values()) for one in row if one}
     room = max(int(options.budget * _STANDING_SHARE), min(options.budget, _STANDING_FLOOR))
@@ -145,10 +145,11 @@ def _standing(context: Context, options: RecallOptions) -> tuple[list[Line], set
     return sorted(lines, key=lambda line: said[line.memory].time), foreign
 
 
-def _top_notes(context: Context, task: str, encoding: Encoding, options: RecallOptions) -> list[Hit]:
+def _top_notes(
+    context: Context, task: str, encoding: Encoding, scopes: Sequence[str], options: RecallOptions
+) -> list[Hit]:
     if not (count := options.notes):
         return []
-    scopes = (context.scope,) if options.scopes is None else check_scopes(options.scopes)
     blocked = set()
     for scope in scopes:
         with context.scoped(scope).read() as transaction:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from casenote.cases.prompt import block, inert
+from casenote.cases.prompt import block
 from casenote.records.cases import Case
 from casenote.records.notes import Note
+from casenote.search.inert import inert
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory

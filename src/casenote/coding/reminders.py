@@ -8,11 +8,12 @@ from collections.abc import Collection, Iterator
 from itertools import dropwhile, islice, takewhile
 from typing import TYPE_CHECKING, Any
 
-from casenote.cases.prompt import block, inert
+from casenote.cases.prompt import block
 from casenote.coding.briefing import case_line, note_line
 from casenote.limits import MAX_QUERY_CHARS
 from casenote.notes.conversations.messages import Message, worth_keeping
 from casenote.records.notes import Hit, Note
+from casenote.search.inert import inert
 from casenote.search.terms import text_terms
 
 if TYPE_CHECKING:

@@ -60,6 +60,11 @@ class Clause:
     def end(self) -> int:
         return self.start + len(self.text)
 
+    @property
+    def own_words(self) -> str:
+        """With each quotation of more than a name or a term left blank."""
+        return _QUOTE.sub(lambda quote: '"..."' if quote[0].count(" ") > 1 else quote[0], self.text)
+
 
 def split_clauses(text: str) -> list[Clause]:
     """At most MAX_CLAUSES, in order, without code. A text of one clause comes back whole, full stop included."""

@@ -123,6 +123,9 @@ def _pairs(
     for ((older, _), (newer, _)), (_, repeats, replaces) in zip(pairs, chances, strict=True):
         if repeats >= _REPEATS or older.digest == newer.digest:
             yield older.id, newer.id, Verdict.REPEATS
+        elif newer.kind == INSTRUCTION and repeats + replaces >= _REPEATS:
+            # Whether it contradicts the older or only rewords it, it takes its place.
+            yield older.id, newer.id, Verdict.REPLACES
         elif replaces >= _UNSURE:
             yield older.id, newer.id, Verdict.REPLACES if replaces >= _SURE else Verdict.MAY_REPLACE
 

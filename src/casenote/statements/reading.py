@@ -94,7 +94,7 @@ def _clauses(speech: Speech) -> list[Clause]:
 
 
 def _promising(network: Heads, clauses: list[Clause]) -> list[str]:
-    texts = [clause.text for clause in clauses]
+    texts = [clause.own_words for clause in clauses]
     if len(texts) <= _ALWAYS_EMBEDDED or not network.dim:
         return texts
     chances = {text: heads.load(heads.WORDS_ONLY).read_words(text) for text in texts}
@@ -104,7 +104,7 @@ def _promising(network: Heads, clauses: list[Clause]) -> list[str]:
 
 
 def _readings(speech: Speech, clauses: list[Clause], gists: dict[str, Gist]) -> Iterator[Reading]:
-    read = [(clause, gists[clause.text]) for clause in clauses if clause.text in gists]
+    read = [(clause, gists[words]) for clause in clauses if (words := clause.own_words) in gists]
     vouched = speech.pinned or bool(speech.corrects)
     for clause, gist in read if vouched else _own_words(speech.text, read):
         fact, preference, instruction = gist.chances[heads.FACT : heads.QUESTION].tolist()
