@@ -22,6 +22,11 @@ from casenote.errors import CasenoteError
 from casenote.memory import Memory
 
 _VOCABULARY = 30_000
+_TOLD = ("I work at {} on the {} team.", "My {} is called {}.", "We use {} for our {} project.", "I prefer {} to {}.")
+_ASKED = (
+    "What is the difference between {} and {}?", "Can you explain how {} works when the {} is large?",
+    "Why does {} fail after the {} step?", "Which is better for {}, {} or {}?", "How would you test a {} like that?",
+)  # fmt: skip
 _SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in ("a", "e", "i", "o", "u", "an", "er")]
 
 
@@ -89,7 +94,11 @@ class _Writer:
     def conversation(self) -> dict[str, Any]:
         messages = [self.message("system", {"content_type": "text", "parts": [""]})]
         for _ in range(self.chance.randint(1, 9)):
-            question, answer = self.prose(self.chance.randint(1, 4)), self.prose(self.chance.randint(4, 24))
+            # Most turns only ask. One in five also tells something, which is then compared with what was told before.
+            told = [self.chance.choice(_TOLD)] * (self.chance.random() < 0.2)
+            question = " ".join([*told, *self.chance.sample(_ASKED, self.chance.randint(1, 2))])
+            question = question.format(*self.chance.choices(self.words, k=question.count("{}")))
+            answer = self.prose(self.chance.randint(4, 24))
             self.said += len(question) + len(answer)
             messages.append(self.message("user", {"content_type": "text", "parts": [question]}))
             if self.chance.random() < 0.3:
