@@ -25,7 +25,7 @@ class _Names(dict):
 def patterns_of(path):
     """Each pattern with its place, and the method that it is used with."""
     module = importlib.import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
-    names, tree = _Names(vars(module)), ast.parse(SOURCES[path])
+    names, tree = _Names(vars(module), re=re), ast.parse(SOURCES[path])
     assigned = {node.value: node.targets[0] for node in ast.walk(tree) if isinstance(node, ast.Assign)}
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and ast.unparse(call.func).removeprefix("re.") in FLAGS_AT:
@@ -42,7 +42,7 @@ def patterns_of(path):
 
 @pytest.mark.parametrize(
     "path",
-    [path for path, source in SOURCES.items() if "\nimport re\n" in source],
+    [path for path, source in SOURCES.items() if "import re\n" in source],
     ids=lambda path: path.relative_to(PACKAGE).as_posix(),
 )
 def test_every_pattern_is_linear(path):

@@ -71,6 +71,8 @@ class _Matcher:
             elif kind in (op.ASSERT, op.ASSERT_NOT):
                 behind = value[1].getwidth()[0] if value[0] < 0 else 0
                 nodes.append(("look", self._convert(value[1], flags), kind is op.ASSERT, behind))
+            elif kind is op.GROUPREF_EXISTS:  # Trying both sides only adds steps.
+                nodes.append(("branch", [self._convert(side or [], flags) for side in value[1:]]))
             elif kind is op.GROUPREF:
                 nodes.append(("again", value))
             else:

@@ -44,7 +44,7 @@ def measure_hook(notes: int, runs: int) -> HookCost:
             memory.add_many(islice(_turns(), notes))
             for part in _PARTS:
                 memory.add_case(f"Restart the {part} worker", f"make restart-{part}", 1)
-        hook = [sys.executable, "-m", "casenote", "hook", "--db", store]
+        hook = [sys.executable, "-m", "casenote", "hook", "--db", str(store)]
         pairs = [(_timed(hook, folder, run), _timed(floor, folder, run)) for run in range(runs + 1)][1:]
     wall, cpu = ([median(pair[side][clock] for pair in pairs) for side in (0, 1)] for clock in (0, 1))
     return HookCost(notes, wall[0], wall[1], wall[0] / wall[1], cpu[0] / cpu[1] if cpu[1] else None)

@@ -60,7 +60,7 @@ def _commands(events: Sequence[Event], new_calls: set[str | None]) -> Iterator[C
         if event.message.role == "user":
             request, requests = event.message.text, requests + 1
         elif event.tool in _SHELLS and not arguments.get("run_in_background"):
-            line, result = scrub(str(arguments.get("command") or "")).strip(), results.get(event.call_id)
+            line, result = scrub(str(arguments.get("command") or "")).strip(), results.get(event.call_id or "")
             purpose = scrub(str(arguments.get("description") or request)).strip()[:300] or line
             output = scrub(result.message.text) if result else ""
             yield Command(

@@ -33,8 +33,8 @@ class Change:
 
     def diff(self) -> Iterator[str]:
         """The lines around a change may hold other servers' keys."""
-        sides = (scrub(text).splitlines() for text in (self.before, self.after))
-        return difflib.unified_diff(*sides, str(self.path), str(self.path), n=1, lineterm="")
+        before, after = (scrub(text).splitlines() for text in (self.before, self.after))
+        return difflib.unified_diff(before, after, str(self.path), str(self.path), n=1, lineterm="")
 
     def apply(self) -> None:
         """All or nothing. A link stays a link, and a new file is its owner's alone."""

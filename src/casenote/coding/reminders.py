@@ -51,7 +51,7 @@ def render(lines: Collection[str]) -> str:
     return block(["From earlier sessions:", *map(inert, lines)]) if lines else ""
 
 
-def _is_telling(hit: Hit, terms: set[str]) -> bool:
+def _is_telling(hit: Hit, terms: set[int]) -> bool:
     if hit.note.role == "user" and len(hit.note.text.split()) < _MIN_REQUEST_WORDS and hit.note.text.isascii():
         return False
     shared = len(terms.intersection(text_terms(hit.excerpt)))
