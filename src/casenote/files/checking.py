@@ -19,6 +19,7 @@ from casenote.limits import (
 )
 from casenote.notes.adding import Draft, make_draft
 from casenote.notes.images.pictures import read_picture
+from casenote.records.cases import Line, PlanEvidence
 from casenote.records.notes import KINDS, Link
 from casenote.records.training import TrainReport
 from casenote.store.migrations import refuse_newer
@@ -103,6 +104,10 @@ def _check_json_columns(row_type: str, fields: Mapping[str, Any]) -> None:
         elif row_type == "recall":
             served = Served(**json.loads(fields["served"]))
             check_json_object(served.notes | served.cases | served.versions, "what a recall served")
+            for line in served.lines:
+                Line(*line)
+            for plan in served.plans:
+                PlanEvidence((), *plan)
         elif row_type == "checkpoint":
             TrainReport(**json.loads(fields["report"]))
     except (AttributeError, TypeError, ValueError) as error:

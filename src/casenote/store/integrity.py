@@ -13,6 +13,14 @@ _STRAYS = tables.stray_conditions() | {
     "revisions": f"shelf = {Corpus.NOTES:d} AND " + _NO_NOTE.format("revisions", "notes.id = revisions.item_id"),
     "images": images.UNUSED,
 }
+_NO_ROW = "NOT EXISTS (SELECT 1 FROM {0} AS own WHERE own.scope = {1}.scope AND own.id = {1}.{2})"
+# The same for cases. A stray lesson goes first, and its snapshots with it.
+_CASE_STRAYS = {
+    "lessons": " OR ".join(_NO_ROW.format("cases", "lessons", end) for end in ("failure", "success")),
+    "snapshots": " AND ".join(
+        ["note IS NULL", *(_NO_ROW.format(own, "snapshots", "source") for own in ("cases", "lessons"))]
+    ),
+}
 _UNLABELLED = "NOT EXISTS (SELECT 1 FROM labels WHERE labels.scope = notes.scope AND labels.seq = notes.seq)"
 
 
@@ -45,6 +53,7 @@ def _faults(transaction: Transaction) -> list[str]:
         ("notes that filters cannot find", "notes", _UNLABELLED),
         ("images whose picture is missing", "image_uses", images.MISSING),
         *((f"{table} of no note", table, condition) for table, condition in _STRAYS.items()),
+        *((f"{table} of no case", table, condition) for table, condition in _CASE_STRAYS.items()),
     ]
     if (stamp := embedder_stamp.read(transaction)) and stamp.complete:
         checks.append(("vectors of the wrong size", "passages", f"length(vector) <> {stamp.dim:d}"))
@@ -64,7 +73,7 @@ def _remove_strays(transaction: Transaction) -> None:
         ids = transaction.column(f"SELECT id FROM passages WHERE scope = ? AND {_stray(corpus)}", scope)
         passages.replace(transaction, corpus, {id >> PART_BITS: [] for id in ids})
         packs.refresh(transaction, corpus, packs.stale_ids(transaction, corpus))
-    for table, condition in _STRAYS.items():
+    for table, condition in (*_STRAYS.items(), *_CASE_STRAYS.items()):
         transaction.run(f"DELETE FROM {table} WHERE scope = ? AND ({condition})", scope)
 
 

@@ -6,6 +6,7 @@ The outcomes are drawn at random from planted effects. What casenote makes of th
 import random
 from collections.abc import Callable
 
+from casenote.cli.demo.tour import add_label_tries
 from casenote.memory import Memory
 from casenote.records.runs import Run, RunUsage, Step
 from casenote.times import now
@@ -54,6 +55,7 @@ def simulate(memory: Memory, progress: Callable[[int, int], object]) -> None:
         added = sum(_EFFECTS[task].get(case.task, 0) for case in recall.imitate)
         memory.feedback(recall.id, reward=float(chance.random() < _BASE_CHANCE + added))
         progress(done, OUTCOMES)
+    add_label_tries(memory)
     refund = _save_run(
         memory,
         "The bakery was charged twice for parcel 7741. Put it right.",

@@ -18,6 +18,8 @@ _TASK = "Deliver a crate to Little Marrow this afternoon"
 _PLAN = ("Load the van", "Drive over the causeway")
 _LESSON = "The road was under water: read the tide table first"
 _NEXT_TASK = "Drive the groceries over to Little Marrow"
+_LABEL_TASK = "Redirect parcel {} to a new address"
+_LABEL_TRIES = {"Print a new label": (1, 1, 1, 0, 1, 1), "Write over the old label": (0, 1, 0, 0)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Tour:
     before: Round
     feedback: Case | None
     after: Round
+    pooled: Round
 
 
 def take_tour(memory: Memory) -> Tour:
@@ -50,7 +53,17 @@ def take_tour(memory: Memory) -> Tour:
     before = memory.recall(_TASK, k=1)
     case = memory.feedback(before.id, reward=0, plan=_PLAN, lesson=_LESSON)
     after = memory.recall(_NEXT_TASK, k=1)
-    return Tour(notes, cases, searches, memory.tidy(), Round(_TASK, before), case, Round(_NEXT_TASK, after))
+    proposals, task = memory.tidy(), _LABEL_TASK.format(7990)
+    add_label_tries(memory)
+    pooled = Round(task, memory.recall(task))
+    return Tour(notes, cases, searches, proposals, Round(_TASK, before), case, Round(_NEXT_TASK, after), pooled)
+
+
+def add_label_tries(memory: Memory) -> None:
+    """Two plans, each tried on several parcels."""
+    tries = ((plan, reward) for plan, rewards in _LABEL_TRIES.items() for reward in rewards)
+    for number, (plan, reward) in enumerate(tries):
+        memory.add_case(_LABEL_TASK.format(7810 + 13 * number), plan, reward)
 
 
 def tour_lines(tour: Tour) -> Iterator[str]:
@@ -76,6 +89,11 @@ def tour_lines(tour: Tour) -> Iterator[str]:
     yield ""
     yield f'The next task gets that lesson in its prompt: recall "{tour.after.task}"'
     yield from (f"  {line}" for line in tour.after.recall.prompt.splitlines())
+    yield ""
+    yield f'Tries on ten other parcels pool into two plans: recall "{tour.pooled.task}"'
+    for plan in tour.pooled.recall.plans:
+        if plan.advice:
+            yield f"  {plan.advice}: {'; '.join(plan.plan)} (worked {plan.wins} of {plan.tries})"
     yield ""
     yield "Look inside with `casenote demo --serve`, or start your own with `casenote add TEXT`."
 
