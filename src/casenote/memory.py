@@ -143,6 +143,7 @@ class Memory:
         tags: Iterable[str] | None = None,
         source: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        scrub: bool = False,
     ) -> builtins.list[Note]:
         """Store what is new in a conversation, one note to a message, and return those notes.
 
@@ -153,12 +154,13 @@ class Memory:
             messages: OpenAI Chat or Responses items, or Anthropic or LangChain messages, as dicts or objects.
             thread: The conversation's name.
             time: For messages that have no time of their own.
+            scrub: Take keys, tokens, passwords and anything in `<private>` out of the text.
 
         Raises:
             InputError: A message cannot be read. None is then stored.
         """
         shared = {"thread": thread, "time": time, "tags": tags, "source": source, "metadata": metadata}
-        return add_messages(self._context, messages, shared)
+        return add_messages(self._context, messages, shared, scrub=scrub)
 
     def profile(self, *, limit: int = profile.DEFAULT_LIMIT) -> Profile:
         """The facts, preferences and instructions that hold now, each with its source and earlier values.

@@ -1,14 +1,23 @@
 """The secrets here are made up as the tests run, so that no scanner takes this file for a leak."""
 
+import asyncio
 import base64
+import json
 import random
 import string
 import uuid
+from pathlib import Path
 
+import httpx2
+import mcp
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from support.serving import served
 
+from casenote import Client
+from casenote.cli import casenote
 from casenote.scrubbing import scrub, scrub_value
 
 _CHANCE = random.Random(1)
@@ -116,3 +125,47 @@ def test_a_json_value_keeps_its_shape():
     value = {"password": "swordfish", "tokens": 12, "runs": [{"log": f"with {KEYS[0]}", "id": made_up(32, HEX)}]}
     hidden = {"password": "[redacted]", "runs": [value["runs"][0] | {"log": "with [redacted]"}]}
     assert scrub_value(value) == value | hidden
+
+
+CHAT = [
+    {"role": "user", "content": f"Deploy with {KEYS[0]}<private>, as I am leaving in May</private>"},
+    {"role": "assistant", "content": "<private>Congratulations</private>"},
+]
+SCRUBBED = ["Deploy with [redacted]"]
+
+
+def test_messages_are_scrubbed_only_if_asked_and_are_still_known_again(memory):
+    [note] = memory.add_messages(CHAT, scrub=True, metadata={"password": "swordfish"})
+    assert ([note.text], note.metadata) == (SCRUBBED, {"password": "[redacted]"})
+    assert memory.add_messages(CHAT, scrub=True) == []
+    assert KEYS[0] in memory.scoped("plain").add_messages(CHAT)[0].text
+
+
+@pytest.mark.one_database
+def test_every_way_in_can_scrub_messages(db, memory):
+    async def over_mcp(url):
+        async with mcp.Client(f"{url}/mcp") as client:
+            await client.call_tool("add_messages", {"messages": CHAT, "scrub": True, "thread": "mcp"})
+
+    with served(memory) as url, Client(url) as client:
+        client.add_messages(CHAT, scrub=True, thread="client")
+        httpx2.post(f"{url}/v1/messages", json={"messages": CHAT, "scrub": True, "thread": "rest"}, trust_env=False)
+        asyncio.run(over_mcp(url))
+    CliRunner().invoke(casenote, ["add", "--messages", "--scrub", json.dumps(CHAT), "--db", db])
+    assert [note.text for note in memory.list()] == SCRUBBED * 4
+
+
+def test_an_export_is_scrubbed_whole(memory):
+    note = memory.add(f"Deploy with {KEYS[0]}")
+    memory.update(note.id, f"Deploy the shop with {KEYS[0]}", source=f"https://example.test/?token={KEYS[0]}")
+    recall = memory.recall(f"Deploy the shop with {KEYS[0]}")
+    memory.feedback(recall.id, 1, [f"export KEY={KEYS[0]}"], f"Use {KEYS[0]}")
+    memory.recall(f"Deploy the shop with {KEYS[0]}")
+    memory.update(note.id, "Deploy the shop from the release branch")
+    memory.add("<private>All of it</private>")
+    memory.export("all.jsonl")
+    copy = memory.scoped("copy")
+    copy.import_file("all.jsonl", scrub=True)
+    copy.export("copy.jsonl")
+    assert KEYS[0] not in Path("copy.jsonl").read_text() and len(copy.recalls()) == 2
+    assert "[redacted]" in copy.get_recall(recall.id).prompt

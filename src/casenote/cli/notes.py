@@ -75,14 +75,17 @@ def search_options(command: Command) -> Command:
 @click.argument("text")
 @click.option("--id", help="Your own id; adding under it again updates the note.")
 @click.option("--messages", is_flag=True, help="TEXT is a JSON list of chat messages; store the new ones.")
+@click.option("--scrub", is_flag=True, help="With --messages, take out keys, tokens, passwords and <private> text.")
 @_field_options
 @json_option
 @store_options
-def add(text: str, messages: bool, as_json: bool, **fields: Any) -> None:
+def add(text: str, messages: bool, scrub: bool, as_json: bool, **fields: Any) -> None:
     """Store a note and print its id. TEXT may be - for standard input."""
+    if scrub and not messages:
+        raise InputError("--scrub goes with --messages")
     if messages:
         added = _add_messages(
-            text_or_input(text), {name: value for name, value in fields.items() if value not in (None, ())}
+            text_or_input(text), {name: value for name, value in fields.items() if value not in (None, ())}, scrub
         )
         report(added, as_json, [note.id for note in added])
         return
@@ -196,14 +199,14 @@ def undo(revision_id: str, as_json: bool) -> None:
     report(revision, as_json, _revision_lines(revision))
 
 
-def _add_messages(text: str, shared: dict[str, Any]) -> list[Note]:
+def _add_messages(text: str, shared: dict[str, Any], scrub: bool) -> list[Note]:
     if unfit := [name for name in shared if name not in ("thread", "time", "tags", "source", "metadata")]:
         raise InputError(f"with --messages, {unfit[0]} cannot be set")
     try:
         messages = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f'messages must be JSON, like [{{"role": "user", "content": "Hi"}}] ({error})') from None
-    return open_memory().add_messages(messages, **shared)
+    return open_memory().add_messages(messages, scrub=scrub, **shared)
 
 
 def hit_lines(hits: Sequence[Hit], query: str) -> Iterator[str]:

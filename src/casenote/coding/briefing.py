@@ -12,24 +12,30 @@ from casenote.search.inert import inert
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory
 
-# With the profile, this stays below the 10,000 characters that agents take whole.
+_MAX_CHARS = 9_800  # Agents take 10,000 whole.
 _SESSIONS = 3
 _LOOSE_NOTES = 5
 _CASES = 5
+_STATEMENTS = 20  # of each kind
 _LINE_CHARS = 300
 _LATEST_NOTES = 200
 
 
 def briefing(memory: "AnyMemory", own_session: str | None) -> str:
+    profile = memory.profile(limit=_STATEMENTS).prompt
     notes = [note for note in memory.list(limit=_LATEST_NOTES) if not note.superseded_by]
     cases = [case for case in memory.cases(limit=4 * _CASES) if case.worked and not case.stale][:_CASES]
     sections = {
-        "Recent work:": list(_recent_work([note for note in notes if note.thread and note.thread != own_session])),
-        "Recent notes:": [note_line(note) for note in notes if not note.thread][:_LOOSE_NOTES],
         "What worked here:": [case_line(case) for case in cases],
+        "Recent work:": list(_recent_work([note for note in notes if note.thread and note.thread != own_session])),
+        "Recent notes:": [note_line(note) for note in notes if not note.thread and note.text not in profile][
+            :_LOOSE_NOTES
+        ],
     }
     lines = [line for heading, entries in sections.items() if entries for line in (heading, *map(inert, entries))]
-    return block(lines)
+    while lines and len(profile) + len(block(lines)) > _MAX_CHARS:
+        lines.pop()
+    return "\n".join(filter(None, [profile, block(lines)]))
 
 
 def _recent_work(notes: Sequence[Note]) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """One input, read and checked whole before any of it is stored."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from casenote.errors import InputError
@@ -14,13 +15,13 @@ from casenote.files.source import Options
 from casenote.notes.conversations.messages import Message, worth_keeping
 from casenote.notes.images.pictures import usable
 from casenote.records.imports import ImportReport, Sample
-from casenote.scrubbing import scrub_value
+from casenote.scrubbing import REDACTED, scrub_value
 from casenote.times import parse_time
 
 Progress = Callable[[int, int], object]
 
-_SCRUBBED_TYPES = (*NOTE_TYPES, "case", "example", "link", "revision")
-_UNSCRUBBED = ("id", "image", "time", "expires")
+_UNSCRUBBED_TYPES = ("export", "token", "image")
+_UNSCRUBBED = ("id", "image", "time", "expires", "vector")
 _SAMPLES = 3
 _SAMPLE_CHARS = 300
 _ROWS_PER_REPORT = 2_000
@@ -137,10 +138,21 @@ def report(intakes: Sequence[Intake], new_notes: int, *, dry_run: bool = False) 
 
 
 def _scrubbed(row: Row) -> Row:
-    if row.type not in _SCRUBBED_TYPES:
+    if row.type in _UNSCRUBBED_TYPES:
         return row
-    text = {name: scrub_value(value) for name, value in row.fields.items() if name not in _UNSCRUBBED}
+    text = {name: _scrubbed_column(value) for name, value in row.fields.items() if name not in _UNSCRUBBED}
+    if row.type in NOTE_TYPES and row.fields.get("text") and not str(text["text"]).strip():
+        text["text"] = REDACTED  # All of it was private, but links may lead to it.
     return replace(row, fields=row.fields | text)
+
+
+def _scrubbed_column(value: object) -> object:
+    """Some columns hold JSON as text, which must still be JSON afterwards."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            scrubbed = scrub_value(parsed := json.loads(value))
+            return value if scrubbed == parsed else json.dumps(scrubbed, ensure_ascii=False)
+    return scrub_value(value)
 
 
 def _path(given: object) -> str:

@@ -34,9 +34,9 @@ class _Step:
     draft: Draft | None
 
 
-def add_messages(context: Context, messages: object, shared: Mapping[str, Any]) -> list[Note]:
+def add_messages(context: Context, messages: object, shared: Mapping[str, Any], *, scrub: bool = False) -> list[Note]:
     """`shared` holds the fields that all the notes get, unless a message has its own."""
-    call = _Call(as_items(messages), check_fields(shared))
+    call = _Call(as_items(messages), check_fields(shared), scrub)
     with context.read() as transaction:
         pending = call.plan(transaction)
     added: list[Note] = []
@@ -97,8 +97,9 @@ def store_once(
 class _Call:
     """One caller's items. Only those that may be new are read."""
 
-    def __init__(self, items: Sequence[object], shared: dict[str, Any]) -> None:
-        self._items, self._shared, self._now = items, shared, now()
+    def __init__(self, items: Sequence[object], shared: dict[str, Any], scrub: bool) -> None:
+        self._items, self._scrub, self._now = items, scrub, now()
+        self._shared: dict[str, Any] = self._cleaned(shared)
         self.thread = digest("thread", shared.get("thread"))
 
     def plan(self, transaction: Transaction) -> list[_Step]:
@@ -116,10 +117,21 @@ class _Call:
     def _read(self, start: int, end: int) -> list[Sent]:
         sent = []
         for index in range(start, end):
-            parsed = map(without_memory, parse_item(self._items, index))
+            parsed = [replace(one, text=self._cleaned(one.text)) for one in parse_item(self._items, index)]
             # System prompts and recalled memory change from call to call, so they must not count as history.
-            sent += [Sent(index, one) for one in parsed if one.role != "system" and (one.text or one.images)]
+            sent += [
+                Sent(index, one)
+                for one in map(without_memory, parsed)
+                if one.role != "system" and (one.text or one.images)
+            ]
         return sent
+
+    def _cleaned(self, value: Any) -> Any:
+        if not self._scrub:
+            return value
+        from casenote.scrubbing import scrub_value
+
+        return scrub_value(value)
 
     def _steps(
         self, sent: Sequence[Sent], matched: Sequence[Turn | None], tail: Turn | None, call_start: int | None

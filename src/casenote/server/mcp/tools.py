@@ -64,9 +64,10 @@ class Tools:
         call: Call,
         messages: Annotated[list[dict[str, Any]], Field(description="Oldest first, each with a role and a content")],
         thread: Annotated[str | None, Field(description="A name for the conversation")] = None,
+        scrub: Annotated[bool, Field(description="Take out keys, tokens, passwords and <private> text")] = False,
     ) -> results.SavedMessages:
         """Store a conversation word for word. Messages that were sent before are passed over."""
-        added = self._caller(call).writable().add_messages(messages, thread=thread)
+        added = self._caller(call).writable().add_messages(messages, thread=thread, scrub=scrub)
         return results.SavedMessages(ids=[note.id for note in added])
 
     @_with_optional(SEARCH_OPTIONS)

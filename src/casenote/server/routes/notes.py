@@ -56,6 +56,7 @@ class NewMessages(Body):
     tags: Names | None = None
     source: str | None = None
     metadata: dict[str, Any] | None = None
+    scrub: bool = False
 
 
 class Search(SearchOptions):
