@@ -1,7 +1,7 @@
 """ZIP files and what they expand to, kept within an allowance. Nothing is unpacked under its own name."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -19,6 +19,7 @@ MAX_EXPORT_MEMBERS = 200_000
 MAX_EXPORT_RATIO = 100
 MAX_DOCUMENT_CHARS = 20_000_000
 ENCRYPTED_FLAG = 0x1
+_UTF8_FLAG = 0x800
 
 
 class TooLargeError(InputError):
@@ -93,8 +94,16 @@ class Member(Source):
 
 def sources_in(archive: ZipFile, outer: Source) -> list[Source]:
     root = (outer.path or Path("/upload.zip")).absolute()
-    entries = {root / entry.filename.replace("\\", "/").lstrip("/"): entry for entry in _files(archive)}
+    entries = {root / _path_of(entry): entry for entry in _files(archive)}
     return [Member(path, archive, entries, outer) for path in sorted(entries)]
+
+
+def _path_of(entry: ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_FLAG:  # Slack and macOS write UTF-8 without saying so.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/").lstrip("/")
 
 
 def verify(archive: ZipFile) -> None:

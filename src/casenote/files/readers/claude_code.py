@@ -87,6 +87,7 @@ def _turns(entry: dict[str, Any], source: Source, origin: str) -> Iterator[tuple
     if attachment.get("type") == "queued_command":  # typed while the assistant was at work
         entry = entry | attachment | {"type": "user", "message": {"content": attachment["prompt"]}}
     if entry["type"] not in ("user", "assistant"):
+        source.skip(f"entries of the type {entry['type']:.40}", entry.get("message"), unless_empty=True)
         return
     role, content = entry["type"], entry["message"]["content"]
     if any(entry.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage")):
@@ -95,7 +96,7 @@ def _turns(entry: dict[str, Any], source: Source, origin: str) -> Iterator[tuple
     chat = Chat(source, "Claude Code", entry.get("sessionId"), origin, project=entry.get("cwd"))
     time = parse_time(entry["timestamp"]) if entry.get("timestamp") else None
     # A resumed session repeats earlier entries under a new session id.
-    key = (entry.get("uuid") or content, entry.get("timestamp"))
+    key = (entry.get("uuid") or content, time and time.timestamp())
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     text = joined(*(block.get("text") for block in blocks if block["type"] == "text"))
     if role == "user":

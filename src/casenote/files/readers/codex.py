@@ -42,7 +42,7 @@ def read(source: Source) -> Iterator[Row]:
                 session = item
                 chat = Chat(source, "Codex", item["id"], source.name, project=item.get("cwd"))
             elif kind == "event_msg" and (role := _EVENT_ROLES.get(item.get("type"))):
-                events += chat.turn((chat.thread, "event", item["message"]), item["message"], role, time)
+                events += chat.turn((chat.thread, item["message"]), item["message"], role, time)
             elif kind == "response_item" or (kind and item is entry):
                 has_messages |= item.get("type") == "message"
                 yield from _item(chat, item, time, briefed=has_keys(session.get("source"), "subagent"))
@@ -52,7 +52,10 @@ def read(source: Source) -> Iterator[Row]:
 
 def _item(chat: Chat, item: dict[str, Any], time: datetime | None, *, briefed: bool) -> Iterator[Row]:
     """With `briefed`, the session is a sub-agent's, and its requests are the assistant's."""
-    kind, key = item["type"], (chat.thread, item.get("call_id") or item.get("content") or item, item["type"])
+    kind = item["type"]
+    content = item.get("content")
+    texts = [part.get("text") for part in content] if isinstance(content, list) else content
+    key = (chat.thread, kind, item.get("call_id") or texts or item.get("action"))  # Messages have no ids.
     if kind == "reasoning":
         chat.source.skip("thinking", item.get("summary"))
     elif kind == "message" and item["role"] not in ("user", "assistant"):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from casenote.files.readers.chat import Chat, file_mark, has_keys, joined, role_of
+from casenote.files.readers.chat import Chat, file_mark, first_of, has_keys, joined, role_of, unwrapped
 from casenote.files.rows import Row
 from casenote.files.source import Source
 from casenote.times import parse_time
@@ -26,8 +26,8 @@ _STAMP = re.compile(r"\d{9,10}\.\d{1,6}")
 
 def recognises(source: Source) -> bool:
     return any(
-        has_keys(message, "ts") and message.get("type") == "message" and _STAMP.fullmatch(str(message["ts"]))
-        for message in source.opening
+        isinstance(message, dict) and message.get("type") == "message" and _STAMP.fullmatch(str(message.get("ts")))
+        for message in (first_of(value, "messages") or value for value in source.opening)
     )
 
 
@@ -37,7 +37,7 @@ def read(source: Source) -> Iterator[Row]:
     folder = source.path.absolute().parent.name if source.path else None
     chat = Chat(source, "Slack", names.get(folder or "", folder), source.name)
     latest: dict[str, tuple[dict[str, Any], str]] = {}
-    for entry, origin in source.values():
+    for entry, origin in unwrapped(source.values(), "messages"):
         with source.record(origin, entry):
             message = _as_edited(entry) if entry.get("subtype") == "message_changed" else entry
             latest[message["ts"]] = message, origin

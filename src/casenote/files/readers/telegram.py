@@ -47,7 +47,7 @@ def read(source: Source) -> Iterator[Row]:
 
 def _message(chat: Chat, message: dict[str, Any]) -> Iterator[Row]:
     if message["type"] != "message":
-        chat.source.skip("service messages")
+        chat.source.skip("service messages", message.get("text"))
         return
     pieces = message.get("text") or ""
     text = joined("".join(map(_piece_text, pieces)) if isinstance(pieces, list) else pieces, *_attached(message))

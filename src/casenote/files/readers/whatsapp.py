@@ -83,11 +83,13 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Row]:
     source.accompanied_by(("???-*-WA*", "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-*-*"))
-    entries = list(_entries(source.text().split("\n")))
+    lines = source.text().split("\n")
+    entries = list(_entries(lines))
+    source.skip("lines before the first message", lines[: entries[0].line - 1], unless_empty=True)
     order = source.options.date_order or _date_order(entries, source)
     names = reversed(source.path.absolute().parts[-2:]) if source.path else ()
     named = next((match[1] for name in names if (match := _NAMED.fullmatch(_MARKS.sub("", name)))), None)
-    chat = Chat(source, "WhatsApp", named or f"chat-{digest(entries[0].header[0])}", source.name)
+    chat = Chat(source, "WhatsApp", named or f"chat-{digest(entries[0].header[0].strip())}", source.name)
     for entry in entries:
         with source.record(source.line(entry.line), entry.lines):
             yield from _message(chat, entry, order)
@@ -105,9 +107,9 @@ def _entries(lines: list[str]) -> Iterator[_Entry]:
         if (header := _header(line)) and (entry is None or header.re is entry.header.re):
             if entry:
                 yield entry
-            entry = _Entry(header, number, [line])
+            entry = _Entry(header, number, [line.rstrip()])
         elif entry:
-            entry.lines.append(line)
+            entry.lines.append(line.rstrip())
     if entry:
         yield entry
 
