@@ -3,7 +3,6 @@
 The public interface is the names in `__all__`, `casenote.testing` and `casenote.compat.amem`.
 """
 
-import importlib
 from typing import TYPE_CHECKING
 
 from casenote.embedding.base import Embedder
@@ -18,7 +17,8 @@ from casenote.errors import (
     ReadOnlyError,
     StoreError,
 )
-from casenote.llm import Message, Model, OpenAIModel, Reply, ToolCall, ToolSpec, Usage
+from casenote.lazy import lazy_names
+from casenote.llm import Message, Model, Reply, ToolCall, ToolSpec, Usage
 from casenote.memory import Memory
 from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
@@ -34,12 +34,13 @@ from casenote.records.statements import Profile, Statement
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
-# These load pydantic and asyncio, which a program that only searches should not wait for.
+# A program that only searches should not wait for these, nor for pydantic and asyncio.
 if TYPE_CHECKING:
     from casenote.agent.agent import Agent
     from casenote.agent.limits import Limits
     from casenote.agent.tools.tool import Tool
     from casenote.aio import AsyncMemory
+    from casenote.llm.openai_model import OpenAIModel
     from casenote.remote.client import Client
 else:
     _LAZY = {
@@ -48,12 +49,9 @@ else:
         "Agent": "casenote.agent.agent",
         "Limits": "casenote.agent.limits",
         "Tool": "casenote.agent.tools.tool",
+        "OpenAIModel": "casenote.llm.openai_model",
     }
-
-    def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'casenote' has no attribute {name!r}")
-        return getattr(importlib.import_module(_LAZY[name]), name)
+    __getattr__ = lazy_names(__name__, _LAZY)
 
 
 __all__ = [

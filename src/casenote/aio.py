@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from casenote.cases.blame import DEFAULT_RERUNS
 from casenote.embedding.loading import EmbedderChoice
 from casenote.errors import InputError
+from casenote.limits import DEFAULT_RERUNS
 from casenote.llm import Model
 from casenote.memory import Memory, PathLike
 from casenote.records.impact import Blame

@@ -23,6 +23,10 @@ MAX_K = 1_000
 _MAX_INT_BITS = (10**4_000).bit_length()  # Python will not write out a much longer one.
 MAX_LISTED = 2**62
 
+DEFAULT_PROFILE_LIMIT = 100  # statements of each kind
+DEFAULT_RERUNS = 40  # of one blame
+UNUSED_DAYS = 365  # before tidy proposes to retire a note
+
 
 def check_text(value: object, field: str, limit: int = MAX_TEXT_CHARS) -> str:
     """Return `value` if it is text, is not blank, and can be stored by every database."""

@@ -5,23 +5,14 @@ import copy
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from casenote.cases import bank, runs
-from casenote.cases.blame import DEFAULT_RERUNS, blame
-from casenote.cases.feedback import give_feedback
-from casenote.cases.impact import measure_impact
-from casenote.cases.log import get_recall, list_recalls
 from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
 from casenote.context import Context
 from casenote.embedding.loading import EmbedderChoice
-from casenote.jobs import running
-from casenote.jobs.running import Worker
-from casenote.limits import check_count, check_query
+from casenote.lazy import LazyModule
+from casenote.limits import DEFAULT_PROFILE_LIMIT, DEFAULT_RERUNS, UNUSED_DAYS, check_count, check_query
 from casenote.llm import Model
-from casenote.notes import adding, items, profile, reading
-from casenote.notes.conversations.storing import add_messages
-from casenote.notes.editing import link_notes
 from casenote.notes.images.pictures import ImageInput
 from casenote.records.access import Stats
 from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
@@ -37,10 +28,33 @@ from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
 from casenote.store.filters import Filters, Time
-from casenote.upkeep import by_id, maintenance, tidying
-from casenote.upkeep.forgetting import forget
 from casenote.upkeep.tokens import Tokens
 from casenote.upkeep.upgrading import with_upgrades
+
+if TYPE_CHECKING:
+    from casenote.cases import bank, blame, feedback, impact, log, runs
+    from casenote.jobs import running
+    from casenote.notes import adding, editing, items, profile, reading
+    from casenote.notes.conversations import storing
+    from casenote.upkeep import by_id, forgetting, maintenance, tidying
+else:
+    bank = LazyModule("casenote.cases.bank")
+    blame = LazyModule("casenote.cases.blame")
+    feedback = LazyModule("casenote.cases.feedback")
+    impact = LazyModule("casenote.cases.impact")
+    log = LazyModule("casenote.cases.log")
+    runs = LazyModule("casenote.cases.runs")
+    running = LazyModule("casenote.jobs.running")
+    adding = LazyModule("casenote.notes.adding")
+    editing = LazyModule("casenote.notes.editing")
+    items = LazyModule("casenote.notes.items")
+    profile = LazyModule("casenote.notes.profile")
+    reading = LazyModule("casenote.notes.reading")
+    storing = LazyModule("casenote.notes.conversations.storing")
+    by_id = LazyModule("casenote.upkeep.by_id")
+    forgetting = LazyModule("casenote.upkeep.forgetting")
+    maintenance = LazyModule("casenote.upkeep.maintenance")
+    tidying = LazyModule("casenote.upkeep.tidying")
 
 PathLike = str | os.PathLike[str]
 
@@ -160,9 +174,9 @@ class Memory:
             InputError: A message cannot be read. None is then stored.
         """
         shared = {"thread": thread, "time": time, "tags": tags, "source": source, "metadata": metadata}
-        return add_messages(self._context, messages, shared, scrub=scrub)
+        return storing.add_messages(self._context, messages, shared, scrub=scrub)
 
-    def profile(self, *, limit: int = profile.DEFAULT_LIMIT) -> Profile:
+    def profile(self, *, limit: int = DEFAULT_PROFILE_LIMIT) -> Profile:
         """The facts, preferences and instructions that hold now, each with its source and earlier values.
 
         Args:
@@ -256,7 +270,7 @@ class Memory:
         Raises:
             NotFoundError: One of them is not a note of this scope.
         """
-        return link_notes(self._context, a, b, kind, reason, strength)
+        return editing.link_notes(self._context, a, b, kind, reason, strength)
 
     # A note or a case, by its id
 
@@ -299,7 +313,7 @@ class Memory:
         Raises:
             NotFoundError: An id in `only` is not listed now.
         """
-        return forget(self._context, about, apply=apply, only=only)
+        return forgetting.forget(self._context, about, apply=apply, only=only)
 
     def history(self, id: str) -> builtins.list[Revision]:
         """Every revision, oldest first."""
@@ -423,11 +437,11 @@ class Memory:
             ConflictError: It already has feedback.
         """
         given = {"reward": reward, "plan": plan, "lesson": lesson}
-        return give_feedback(self._context, recall_id, given, correct=replace)
+        return feedback.give_feedback(self._context, recall_id, given, correct=replace)
 
     def recalls(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[LoggedRecall]:
         """The log of recalls, the latest first."""
-        return list_recalls(self._context, limit, offset)
+        return log.list_recalls(self._context, limit, offset)
 
     def get_recall(self, id: str) -> LoggedRecall:
         """A past recall, with its prompt and its plans' evidence as they were then.
@@ -435,7 +449,7 @@ class Memory:
         Raises:
             NotFoundError: This scope has no such recall.
         """
-        return get_recall(self._context, id)
+        return log.get_recall(self._context, id)
 
     def blame(self, recall_id: str, rerun: Callable[[str], float], *, budget: int = DEFAULT_RERUNS) -> Blame:
         """Find which of a recall's memories caused its result, by leaving some out. Nothing is stored.
@@ -447,11 +461,11 @@ class Memory:
         Raises:
             NotFoundError: This scope has no such recall.
         """
-        return blame(self.get_recall(recall_id), rerun, budget)
+        return blame.blame(self.get_recall(recall_id), rerun, budget)
 
     def impact(self) -> Impact:
         """Each plan's record, and what memory adds to the reward. A memory that harms is no longer served."""
-        return measure_impact(self._context)
+        return impact.measure_impact(self._context)
 
     def unblock(self, id: str) -> None:
         """Serve a blocked memory again. Only later outcomes can block it anew."""
@@ -674,7 +688,7 @@ class Memory:
         """
         return running.enrich(self._context, workers, limit, progress)
 
-    def enrich_in_background(self, *, workers: int | None = None) -> Worker:
+    def enrich_in_background(self, *, workers: int | None = None) -> "running.Worker":
         """Keep every scope's queue drained, until the result's `stop()` or the end of its `with` block."""
         return running.start_worker(self._context, workers)
 
@@ -689,7 +703,7 @@ class Memory:
         only: Iterable[str] | None = None,
         reject: Iterable[str] | None = None,
         restore: Iterable[str] | None = None,
-        unused_days: int = tidying.UNUSED_DAYS,
+        unused_days: int = UNUSED_DAYS,
     ) -> builtins.list[Proposal]:
         """Propose merges, summaries (with a model), retirements and compression of cases.
 

@@ -14,7 +14,6 @@ from casenote.limits import check_count, check_share
 from casenote.records.cases import LoggedRecall
 from casenote.records.impact import Blame, Effect
 
-DEFAULT_RERUNS = 40
 MAX_RERUNS = 2_000
 _FALSE_ALARM = 0.02  # the chance of naming any memory when none matters
 _SHUFFLES = 2_000

@@ -1,5 +1,6 @@
 """Commands for coding agents: set one up, and answer its hooks."""
 
+import gc
 import os
 import sys
 import threading
@@ -120,6 +121,7 @@ class HookGuard:
         self._ending = threading.Lock()
 
     def run(self, program: click.Command) -> NoReturn:
+        gc.disable()  # The process is short, and most of it is imports.
         ignore_project_env_file()
         threading.Thread(target=self._watch, daemon=True).start()
         try:

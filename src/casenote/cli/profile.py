@@ -6,14 +6,16 @@ import click
 
 from casenote.cli.common import json_option, open_memory, store_options
 from casenote.cli.output import report, shorten
-from casenote.notes.profile import DEFAULT_LIMIT
+from casenote.limits import DEFAULT_PROFILE_LIMIT
 from casenote.records.statements import Profile
 
 _LINE_CHARS = 300
 
 
 @click.command()
-@click.option("--limit", type=int, default=DEFAULT_LIMIT, show_default=True, help="The most statements of each kind.")
+@click.option(
+    "--limit", type=int, default=DEFAULT_PROFILE_LIMIT, show_default=True, help="The most statements of each kind."
+)
 @click.option("--correct", nargs=2, metavar="ID TEXT", help="First replace this statement with TEXT.")
 @click.option("--dismiss", metavar="ID", help="First take this statement out. Its note stays.")
 @click.option("--prompt", "as_prompt", is_flag=True, help="Print it as text for a model.")

@@ -18,12 +18,12 @@ from casenote.cli.common import (
 )
 from casenote.cli.output import progress_bar, report, shorten, table
 from casenote.errors import CasenoteError, InputError, ModelError
+from casenote.limits import UNUSED_DAYS
 from casenote.llm import require_model, resolve_model
 from casenote.memory import Memory
 from casenote.records.notes import Note
 from casenote.records.upkeep import Proposal, QueueStatus
 from casenote.upkeep.doctor import Check, examine, open_existing
-from casenote.upkeep.tidying import UNUSED_DAYS
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory

@@ -13,17 +13,20 @@ from casenote.coding.briefing import case_line, note_line
 from casenote.limits import MAX_QUERY_CHARS
 from casenote.notes.conversations.messages import Message, worth_keeping
 from casenote.records.notes import Hit, Note
+from casenote.search.excerpts import shorten_hit
 from casenote.search.inert import inert
 from casenote.search.terms import text_terms
 
 if TYPE_CHECKING:
     from casenote.remote.client import AnyMemory
 
-_HITS = 3
+_NOTES = 3
 _CASES = 3
 _ENTRY_CHARS = 700
+_EXCERPT_CHARS = 600
 _LIKELY = 0.5  # a relevance that needs no word in common
 _SHARED = 1 / 3  # of the prompt's own terms
+_ENOUGH_TERMS = 3  # however long the prompt
 _MIN_REQUEST_WORDS = 4  # "Commit this" says nothing out of its context.
 _TURNS_AHEAD = 8
 _ANY_REQUEST = frozenset(text_terms("add change check create do fix get make new please remove run update use write"))
@@ -35,14 +38,17 @@ def reminders(memory: "AnyMemory", prompt: str, where: dict[str, Any] | None, sh
     if not worth_keeping(Message(query, "user")):
         return {}
     recall = memory.recall(query, _CASES, log=False, where=where)
-    servable = {note.id for note in recall.notes}
-    hits = memory.search(query, 2 * len(servable), where=where) if servable else []
+    notes = [note for note in recall.notes if _says_something(note)]
     terms = set(text_terms(query)) - _ANY_REQUEST
-    telling = [hit for hit in hits if hit.note.id in servable and _is_telling(hit, terms)][:_HITS]
+    excerpts = {note.id: shorten_hit(Hit(note, 0, "", excerpt=note.text), query, _EXCERPT_CHARS) for note in notes}
+    telling = [note for note in notes if _shares_enough(terms, excerpts[note.id])]
+    if notes and not telling:  # It may be the same thing in other words.
+        likely = {hit.note.id for hit in memory.search(query, _NOTES, min_relevance=_LIKELY, where=where)}
+        telling = [note for note in notes if note.id in likely]
     lines: dict[str, str] = {}
-    for hit in sorted(telling, key=lambda hit: hit.note.time):  # What is newer stands last.
-        lines[hit.note.id] = note_line(hit.note, _ENTRY_CHARS, hit.excerpt if len(hit.note.text) > _ENTRY_CHARS else "")
-        lines |= {reply.id: note_line(reply, _ENTRY_CHARS) for reply in _reply_to(memory, hit.note)}
+    for note in sorted(telling[:_NOTES], key=lambda note: note.time):  # What is newer stands last.
+        lines[note.id] = note_line(note, _ENTRY_CHARS, excerpts[note.id])
+        lines |= {reply.id: note_line(reply, _ENTRY_CHARS) for reply in _reply_to(memory, note)}
     lines |= {case.id: case_line(case, _ENTRY_CHARS) for case in (*recall.imitate, *recall.avoid)}
     return {id: line for id, line in lines.items() if id not in shown}
 
@@ -51,11 +57,12 @@ def render(lines: Collection[str]) -> str:
     return block(["From earlier sessions:", *map(inert, lines)]) if lines else ""
 
 
-def _is_telling(hit: Hit, terms: set[int]) -> bool:
-    if hit.note.role == "user" and len(hit.note.text.split()) < _MIN_REQUEST_WORDS and hit.note.text.isascii():
-        return False
-    shared = len(terms.intersection(text_terms(hit.excerpt)))
-    return hit.relevance >= _LIKELY or shared >= max(1, min(_SHARED * len(terms), 3))
+def _says_something(note: Note) -> bool:
+    return note.role != "user" or len(note.text.split()) >= _MIN_REQUEST_WORDS or not note.text.isascii()
+
+
+def _shares_enough(terms: set[int], text: str) -> bool:
+    return len(terms.intersection(text_terms(text))) >= max(1, min(_SHARED * len(terms), _ENOUGH_TERMS))
 
 
 def _reply_to(memory: "AnyMemory", request: Note) -> Iterator[Note]:

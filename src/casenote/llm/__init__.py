@@ -1,7 +1,9 @@
 """Model calls. `structured` loads pydantic, so it is imported by its own name."""
 
+from typing import TYPE_CHECKING
+
+from casenote.lazy import lazy_names
 from casenote.llm.calls import call_model, require_model, resolve_model
-from casenote.llm.media import image_url, transcribe
 from casenote.llm.model import (
     BadReplyError,
     CallError,
@@ -13,7 +15,17 @@ from casenote.llm.model import (
     UnavailableError,
     Usage,
 )
-from casenote.llm.openai_model import OpenAIModel
+
+if TYPE_CHECKING:
+    from casenote.llm.media import image_url, transcribe
+    from casenote.llm.openai_model import OpenAIModel
+else:
+    _LAZY = {
+        "OpenAIModel": f"{__name__}.openai_model",
+        "image_url": f"{__name__}.media",
+        "transcribe": f"{__name__}.media",
+    }
+    __getattr__ = lazy_names(__name__, _LAZY)
 
 __all__ = [
     "BadReplyError",

@@ -15,7 +15,6 @@ from casenote.llm.model import (
     UnavailableError,
     Usage,
 )
-from casenote.llm.openai_model import OpenAIModel
 from casenote.llm.text import one_line
 from casenote.settings import Settings
 
@@ -25,7 +24,11 @@ def resolve_model(llm: str | Model | None, settings: Settings | None = None) -> 
     if llm is None or isinstance(llm, str):
         settings = settings or Settings.read()
         name = ((settings.model or "") if llm is None else llm).strip()
-        return OpenAIModel(name, _settings=settings) if name else None
+        if not name:
+            return None
+        from casenote.llm.openai_model import OpenAIModel
+
+        return OpenAIModel(name, _settings=settings)
     if not isinstance(llm, Model) or not isinstance(llm.name, str):
         raise InputError(
             f"llm must be a model's name, or an object with `name` and `complete`, not {type(llm).__name__}"

@@ -16,7 +16,6 @@ from casenote.store import notes, statements
 from casenote.store.database import Transaction
 from casenote.store.statements import StoredStatement
 
-DEFAULT_LIMIT = 100
 _MAX_LIMIT = 10_000
 _MAX_PROMPT_CHARS = 6_000
 _MAX_LINE_CHARS = 500

@@ -10,8 +10,8 @@ from dataclasses import fields, replace
 from enum import Enum
 from typing import Any, Concatenate, ParamSpec, Self, TextIO, TypeVar
 
-from casenote.cases.blame import DEFAULT_RERUNS, blame
-from casenote.limits import MAX_LISTED, check_count, check_name
+from casenote.cases.blame import blame
+from casenote.limits import DEFAULT_RERUNS, MAX_LISTED, check_count, check_name
 from casenote.memory import Memory, PathLike
 from casenote.records.impact import Blame
 from casenote.records.imports import ImportReport

@@ -13,8 +13,6 @@ from casenote.store import blocks, tidying
 from casenote.upkeep import compression, merging, retiring, summaries
 from casenote.upkeep.proposals import MAX_PROPOSALS, proposal
 
-UNUSED_DAYS = 365
-
 
 def tidy(
     context: Context,

@@ -10,14 +10,11 @@ import threading
 import time
 from dataclasses import replace
 
-from casenote.cases.editing import reindex_cases
 from casenote.context import Context
 from casenote.errors import EmbedderError, StoreError
 from casenote.store import upgrades
 from casenote.store.database import WHOLE_STORE
-from casenote.upkeep.reindexing import reindex_notes, relabel_notes
 
-_STEPS = {upgrades.NOTES: reindex_notes, upgrades.CASES: reindex_cases, upgrades.LABELS: relabel_notes}
 _REPORT_EVERY = 3.0  # seconds
 _RETRY_AFTER = 60.0  # seconds
 _MAX_REMEMBERED = 10_000  # scopes
@@ -77,10 +74,14 @@ class _Upgrader:
 
 
 def _take(context: Context, step: str, seq: int | None) -> None:
+    from casenote.cases.editing import reindex_cases
+    from casenote.upkeep.reindexing import reindex_notes, relabel_notes
+
+    steps = {upgrades.NOTES: reindex_notes, upgrades.CASES: reindex_cases, upgrades.LABELS: relabel_notes}
     reported = time.monotonic()
     while seq is not None:
         # Each batch starts from the recorded place, which another process may have moved further.
-        batch = next(_STEPS[step](context, seq), None)
+        batch = next(steps[step](context, seq), None)
         with context.write() as transaction:
             seq = upgrades.advance(transaction, step, max(batch) if batch else None)
         if seq is not None and time.monotonic() - reported > _REPORT_EVERY:

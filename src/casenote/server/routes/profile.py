@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from casenote.limits import MAX_K
-from casenote.notes.profile import DEFAULT_LIMIT
+from casenote.limits import DEFAULT_PROFILE_LIMIT, MAX_K
 from casenote.records.notes import Note
 from casenote.records.statements import Profile
 from casenote.server.routes.common import Body, Reader, Writer
@@ -19,7 +18,7 @@ class Correction(Body):
 
 
 @router.get("/profile")
-def get_profile(memory: Reader, limit: Annotated[int, Query(ge=0, le=MAX_K)] = DEFAULT_LIMIT) -> Profile:
+def get_profile(memory: Reader, limit: Annotated[int, Query(ge=0, le=MAX_K)] = DEFAULT_PROFILE_LIMIT) -> Profile:
     """The facts, preferences and instructions that hold now, each with its source and the values that it replaced."""
     return memory.profile(limit=limit)
 

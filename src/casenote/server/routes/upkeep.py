@@ -6,10 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from casenote.limits import MAX_K
+from casenote.limits import MAX_K, UNUSED_DAYS
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.server.routes.common import Body, Names, Page, Paged, Reader, Writer
-from casenote.upkeep.tidying import UNUSED_DAYS
 
 router = APIRouter(tags=["Upkeep"])
 
