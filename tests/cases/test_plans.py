@@ -108,6 +108,23 @@ def test_a_plan_must_beat_the_agent_alone(quick, alone, shown):
     recall = quick.recall("refund the late order 99")
     assert records(recall) == [("escalate", 7, 10, "imitate" if shown else None)]
     assert bool(recall.imitate) == bool(recall.prompt) == shown
+    quick.update(quick.cases()[2].id, lesson="Phone first")
+    assert "Phone first" in quick.recall("refund the late order 99").prompt
+
+
+@pytest.mark.one_database
+def test_a_plan_whose_words_fit_is_offered_once_the_agent_is_known_to_be_weak(memory):
+    for task, plan, reward in (
+        ("Can I use my card abroad?", "lost_or_stolen_card", 0),
+        ("How do I close my account?", "terminate_account", 1),
+        ("What is the rate for euros today?", "exchange_rate", 1),
+        ("Is there an age limit?", "change_pin", 0),
+        ("Which countries do you serve?", "change_pin", 0),
+    ):
+        memory.feedback(memory.recall(task, k=0).id, reward, plan)
+    recall = memory.recall("I lost my card, or it was stolen")
+    assert (recall.plans[0].plan, recall.plans[0].advice, recall.imitate) == (("lost_or_stolen_card",), "try", ())
+    assert "unproven" in recall.prompt and len(recall.prompt.splitlines()) == 4
 
 
 def test_an_agent_that_repeats_warnings_gets_only_their_lessons(memory):

@@ -1,6 +1,7 @@
 """Pool the cases near a task into plans, and decide which are worth showing."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -53,6 +54,7 @@ class Pick:
 class Advice:
     """`plans` and `picks` come best first. `expected` is the reward to expect of following them.
 
+    `teachers` are cases whose plan is not served, but whose lesson is.
     Without `warn`, failed plans are better not named: a small model takes one for a hint, and an agent that is
     told what works, or seldom fails, has no need of them.
     If `seasoned`, the scope has outcomes enough to judge a plan against the agent alone.
@@ -60,6 +62,7 @@ class Advice:
 
     plans: list[PlanEvidence] = field(default_factory=list)
     picks: list[Pick] = field(default_factory=list)
+    teachers: list[Case] = field(default_factory=list)
     lessons: list[Lesson] = field(default_factory=list)
     considered: list[str] = field(default_factory=list)
     checkpoint: str | None = None
@@ -87,7 +90,7 @@ def advise(
     context: Context, task: str, vector: Floats, k: int, *, trained: bool, same_task: bool, exploring: bool
 ) -> Advice:
     """While `exploring`, every plan with a good record is chosen: the experiment will tell what it adds."""
-    nearby = read_nearby(context, task, vector, k, trained=trained, same_task=same_task)
+    nearby = read_nearby(context, task, vector, k, trained=trained, same_task=same_task) if k else Nearby()
     if not nearby.cases:
         return Advice()
     return _Adviser(nearby, task, vector, scale_of(context), context.settings).advise(k, exploring)
@@ -130,11 +133,13 @@ class _Adviser:
             for plan in plans[: max(k, _LISTED)] + [plan for plan in plans[max(k, _LISTED) :] if plan.number in served]
             if plan.similar or plan.number in served
         ]
+        teachers = (self._teacher(plan) for plan in plans if plan.number not in served)
         lessons, advised = self._nearby.lessons, [pick for pick in picks if pick.side != "avoid"]
         near = self._scale(unpack([vector for _, vector in lessons], len(self._vector)) @ self._vector)
         return Advice(
             plans=sorted((one for one in listed if one.plan), key=lambda one: one.advice not in ("imitate", "try")),
             picks=picks,
+            teachers=list(islice(filter(None, teachers), min(_LESSONS, k - len(picks)))),
             lessons=[lessons[one][0] for one in np.argsort(-near)[:_LESSONS] if near[one] >= self._chances.similar],
             considered=[self._cases[plan.example].id for plan in plans[:_CONSIDERED]],
             checkpoint=self._nearby.retriever and self._nearby.retriever.id,
@@ -181,9 +186,8 @@ class _Adviser:
         own = float(((near * rewards) @ other + _SCOPE_RECORD_TRIES * overall) / (near @ other + _SCOPE_RECORD_TRIES))
         failures = self._chances.weight[best.number] - self._chances.gained[best.number]
         # An agent that comes back to this plan by itself has little else to find.
-        curiosity = (
-            _CURIOSITY * min(1.0, failures / 2) / (1 + (near * 0.5 ** (ages / _CURIOSITY_HALF_LIFE)) @ (2 - other) / 2)
-        )
+        explored = (near * 0.5 ** (ages / _CURIOSITY_HALF_LIFE)) @ (2 - other)
+        curiosity = _CURIOSITY * min(1.0, failures / 2) / (1 + explored / 2)
         return own, min(_SURE, max(own + _MARGIN, min(_GOOD_ENOUGH, own + _MARGIN + curiosity)))
 
     def _picks(self, plans: list[_Plan], bar: float | None) -> list[Pick]:
@@ -193,8 +197,7 @@ class _Adviser:
             example = plan.example
             fields = self._cases[example].fields
             if side := self._side(plan, plans[0], bar):
-                taught = (one for one in plan.similar if self._is_servable(one) and self._cases[one].fields.lesson)
-                teacher = None if fields.lesson else next(map(self._record, taught), None)
+                teacher = None if fields.lesson else self._teacher(plan)
                 pick = Pick(side, self._record(example), self._evidence(plan, side), teacher)
                 if side == "avoid":
                     bad.append((self._closeness[example] + _LESSON_BONUS * bool(fields.lesson or teacher), pick))
@@ -216,19 +219,25 @@ class _Adviser:
             is_good = plan.chance >= bar and plan.rank >= best.rank - _BEHIND_THE_BEST
         if is_good and self._nearby.wins[example] and self._cosines[example] >= self._settings.case_similarity:
             return "imitate"
-        if (
-            is_good
-            and bar
-            and plan is best
-            and self._seasoned
-            and not names_its_task(steps_of(fields.plan), fields.task)
-        ):
+        if is_good and bar and plan is best and self._may_guess(example):
             return "try"
         if not plan.similar or gained >= SUCCESS * weight or plan.chance >= _FAILING:
             return None
         # An old failure is forgiven, and sooner while no plan is good: it was unlucky, or things have changed.
         fresh = chances.fresh if best.chance >= _GOOD_ENOUGH else chances.fresh**_HASTE
         return "avoid" if fresh @ (np.isin(self._tried, plan.similar) & (self._rewards < SUCCESS)) >= 0.5 else None
+
+    def _may_guess(self, example: int) -> bool:
+        """Only a single step whose own words bear on the task is offered unproven."""
+        fields, dim = self._cases[example].fields, len(self._vector)
+        steps, fit = steps_of(fields.plan), self._features[example, dim:-1] @ self._vector
+        fits = len(steps) == 1 and fit >= self._settings.case_similarity
+        return bool(self._seasoned and fits and not names_its_task(steps, fields.task))
+
+    def _teacher(self, plan: _Plan) -> Case | None:
+        """The plan's nearest case that has a lesson."""
+        taught = (one for one in plan.similar if self._is_servable(one) and self._cases[one].fields.lesson)
+        return next(map(self._record, taught), None)
 
     def _within(self, picks: list[Pick], k: int) -> list[Pick]:
         good, bad = ([pick for pick in picks if (pick.side == "avoid") == failed] for failed in (False, True))

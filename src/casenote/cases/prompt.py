@@ -95,6 +95,10 @@ def upshot_item(case: Case) -> Item:
     )
 
 
+def teacher_item(case: Case) -> Item:
+    return Item(case.id, case.id, "case", "lessons", [Part("- ", inert(case.lesson or ""))])
+
+
 def lesson_item(lesson: Lesson) -> Item:
     record = f" (worked {lesson.wins} of {lesson.tries})" * bool(lesson.tries)
     return Item(lesson.id, lesson.id, "lesson", "lessons", [Part("- ", inert(lesson.text), record)])

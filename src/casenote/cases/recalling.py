@@ -36,7 +36,7 @@ CHANCE = random.SystemRandom()
 
 @dataclass(frozen=True, slots=True)
 class RecallOptions:
-    """`k` counts cases and `notes` notes; either can be 0.
+    """`k` counts plans and `notes` notes; either can be 0.
 
     Without `trained`, the trained retriever is not heard. Without `same_task`, cases of this very task are left out.
     Without `log`, nothing is written, and the recall cannot take feedback. `chance` draws the withholding.
@@ -63,21 +63,11 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     check_count(options.budget, "budget", least=0, most=10**7)
     scopes = (context.scope,) if options.scopes is None else check_scopes(options.scopes)
     [encoding] = context.encode([task])
-    advice = Advice()
-    if k:
-        advice = advise(
-            context,
-            task,
-            encoding.vector,
-            k,
-            trained=options.trained,
-            same_task=options.same_task,
-            exploring=explore > 0,
-        )
+    advice = advise(
+        context, task, encoding.vector, k, trained=options.trained, same_task=options.same_task, exploring=explore > 0
+    )
     hits = _top_notes(context, task, encoding, scopes, options)
     always, foreign_sources = _standing(context, scopes, options)
-    # A scope's log never names another scope's notes, which could be erased without its knowing.
-    foreign = {hit.note.id for hit in hits if hit.scope != context.scope}
     named = [pick for pick in advice.picks if advice.warn or pick.side != "avoid" or pick.case.lesson or pick.teacher]
     # Fitting comes first and nothing fills a gap, so withholding one memory changes nothing about the others.
     lines = prompt.fit(_memories(named, hits, advice, task), options.budget - prompt.spent(always))
@@ -85,21 +75,10 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
     held_out = options.chance.random() < explore * _HOLDOUT_SHARE
     shown = {memory: not held_out and options.chance.random() >= explore for memory in dict.fromkeys(chosen)}
     lines = [line for line in lines if shown[line.memory]]
-    picks = [pick for pick in advice.picks if shown.get(pick.case.id)]
-    result = Recall(
-        id=new_id(),
-        notes=tuple(hit.note for hit in hits if shown.get(hit.note.id)),
-        imitate=tuple(pick.case for pick in picks if pick.side == "imitate"),
-        avoid=tuple(pick.case for pick in picks if pick.side == "avoid"),
-        prompt=prompt.render([*always, *lines]),
-        plans=tuple(
-            plan if plan.case in shown else replace(plan, advice=None)
-            for plan in advice.plans
-            if shown.get(plan.case, not held_out)
-        ),
-        lessons=tuple(lesson for lesson in advice.lessons if shown.get(lesson.id)),
-    )
+    result = _result(hits, advice, shown, held_out, prompt.render([*always, *lines]))
     if options.log:
+        # A scope's log never names another scope's notes, which could be erased without its knowing.
+        foreign = {hit.note.id for hit in hits if hit.scope != context.scope}
         served = Served(
             notes={hit.note.id: shown[hit.note.id] for hit in hits if hit.note.id in shown.keys() - foreign},
             cases={pick.case.id: shown[pick.case.id] for pick in advice.picks if pick.case.id in shown},
@@ -111,13 +90,31 @@ def recall(context: Context, task: str, options: RecallOptions) -> Recall:
             plans=[astuple(plan)[1:] for plan in result.plans],
             expected=round(advice.expected, 4),
         )
-        advised = int(any(pick.side != "avoid" and pick.case.plan for pick in picks))
+        advised = int(any(plan.advice in ("imitate", "try") for plan in result.plans))
         embedder, vector = context.embedding.embedder.name, pack(encoding.vector)
         time, key = to_micros(now()), task_key(task)
         logged = StoredRecall(result.id, time, 0, None, explore, key, task, embedder, vector, advised, served)
         own = [line for line in always if line.source not in foreign_sources]
         log_recall(context, logged, own + [line for line in lines if line.memory not in foreign])
     return result
+
+
+def _result(hits: list[Hit], advice: Advice, shown: dict[str, bool], held_out: bool, text: str) -> Recall:
+    """`shown` has each memory that was chosen. What was withheld is left out of `plans` too."""
+    picks = [pick for pick in advice.picks if shown.get(pick.case.id)]
+    return Recall(
+        id=new_id(),
+        notes=tuple(hit.note for hit in hits if shown.get(hit.note.id)),
+        imitate=tuple(pick.case for pick in picks if pick.side == "imitate"),
+        avoid=tuple(pick.case for pick in picks if pick.side == "avoid"),
+        prompt=text,
+        plans=tuple(
+            plan if plan.case in shown else replace(plan, advice=None)
+            for plan in advice.plans
+            if shown.get(plan.case, not held_out)
+        ),
+        lessons=tuple(lesson for lesson in advice.lessons if shown.get(lesson.id)),
+    )
 
 
 def _memories(picks: list[Pick], hits: list[Hit], advice: Advice, task: str) -> list[list[prompt.Item]]:
@@ -132,7 +129,11 @@ def _memories(picks: list[Pick], hits: list[Hit], advice: Advice, task: str) -> 
         plans[0].append(prompt.upshot_item(case))
     notes = [[prompt.note_item(hit, find_focus(hit, task))] for hit in hits]
     turns = [items for pair in zip_longest(plans, notes) for items in pair if items]
-    return [*turns, *([prompt.lesson_item(lesson)] for lesson in advice.lessons)]
+    return [
+        *turns,
+        *([prompt.teacher_item(case)] for case in advice.teachers),
+        *([prompt.lesson_item(lesson)] for lesson in advice.lessons),
+    ]
 
 
 def _standing(context: Context, scopes: Sequence[str], options: RecallOptions) -> tuple[list[Line], set[str]]:

@@ -69,19 +69,18 @@ class _Wording(NamedTuple):
 
 def pool_plans(cases: Sequence[CaseFields], cosines: Floats) -> list[int]:
     """Number each case's plan from 0, alike for rewordings. `cosines` are between the cases' plans."""
+    plans = [(steps_of(fields.plan), fields.task) for fields in cases]
     numbers: list[int] = []
     known: dict[object, int] = {}
-    firsts: list[int] = []
-    for position, fields in enumerate(cases):
-        steps = steps_of(fields.plan)
-        key = steps or fields.lesson or position  # Cases with no plan have only their lessons in common.
+    firsts, count = np.empty(len(cases), np.intp), 0  # each plan's first case
+    for position, (fields, plan) in enumerate(zip(cases, plans, strict=True)):
+        key = plan[0] or fields.lesson or position  # Cases with no plan have only their lessons in common.
         if key not in known:
-            near = cosines[position, firsts]
-            rivals = np.argsort(-near)[:_COMPARED] if steps else ()
-            same = (int(one) for one in rivals if _same_plan(fields, cases[firsts[one]], float(near[one])))
-            known[key] = next(same, len(firsts))
-            if known[key] == len(firsts):
-                firsts.append(position)
+            near = cosines[position].take(firsts[:count])
+            rivals = [one for one in (-near).argsort()[:_COMPARED].tolist() if near[one] >= _MIN_COSINE]
+            known[key] = next((one for one in rivals if _same_plan(plan, plans[firsts[one]], near[one])), count)
+            if known[key] == count:
+                firsts[count], count = position, count + 1
         numbers.append(known[key])
     return numbers
 
@@ -91,24 +90,24 @@ def names_its_task(plan: tuple[str, ...], task: str) -> bool:
     return _wording(plan, task[:_MAX_CHARS]) != _wording(plan, "")
 
 
-def _same_plan(first: CaseFields, second: CaseFields, cosine: float) -> bool:
-    if cosine < _MIN_COSINE:
-        return False
-    a, b = (_wording(steps_of(fields.plan), fields.task[:_MAX_CHARS]) for fields in (first, second))
-    if not (a and b) or a.exact != b.exact or a.terms.count(_NOT) != b.terms.count(_NOT) or _opposed(a.words, b.words):
+def _same_plan(first: tuple[tuple[str, ...], str], second: tuple[tuple[str, ...], str], cosine: float) -> bool:
+    """Each plan comes with its task."""
+    a, b = _wording(first[0], first[1][:_MAX_CHARS]), _wording(second[0], second[1][:_MAX_CHARS])
+    if not (a and b) or a.exact != b.exact:
         return False
     if a.terms == b.terms:
-        return bool(a.terms or a.exact)
+        return bool(a.terms or a.exact) and not _opposed(a.words, b.words)
+    if cosine < _MIN_REWORDED_COSINE or a.steps != b.steps or a.terms.count(_NOT) != b.terms.count(_NOT):
+        return False
     shared = set(a.terms) & set(b.terms)
-    if a.steps != b.steps or cosine < _MIN_REWORDED_COSINE:
+    fewer, more = sorted(len(set(one.terms) - shared) for one in (a, b))
+    if fewer and 1 - cosine > _MAX_DRIFT * fewer / (fewer + len(shared)):
+        return False
+    if more and not fewer and (cosine < _MIN_PADDED_COSINE or 2 * more > len(shared)):
         return False
     ordered = a.steps > 1 or _NOT in shared or _SEQUENCE & (a.words | b.words)
-    if ordered and len({tuple(dict.fromkeys(term for term in one.terms if term in shared)) for one in (a, b)}) > 1:
-        return False
-    fewer, more = sorted(len(set(one.terms) - shared) for one in (a, b))
-    if not fewer:
-        return not more or (cosine >= _MIN_PADDED_COSINE and 2 * more <= len(shared))
-    return 1 - cosine <= _MAX_DRIFT * fewer / (fewer + len(shared))
+    orders = {tuple(dict.fromkeys(term for term in one.terms if term in shared)) for one in (a, b)}
+    return not (ordered and len(orders) > 1) and not _opposed(a.words, b.words)
 
 
 @lru_cache(maxsize=2_048)

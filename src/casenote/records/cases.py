@@ -78,8 +78,8 @@ class Lesson:
 class Recall:
     """`plans` has the evidence on each plan, best first. `imitate` and `avoid` have one case of each that is served.
 
-    `prompt` holds the served memories, and is empty when there are none. It leaves out the plans to avoid once the
-    scope's agent has been seen to repeat the plans that it is warned against.
+    `prompt` holds the served memories, and is empty when there are none. It leaves out plans to avoid where the
+    scope's outcomes say that a warning will not help. `lessons` are those that a model wrote.
     """
 
     id: str
