@@ -6,9 +6,10 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.exports import zipped
+from support.exports import picture, zipped
+from support.serving import served
 
-from casenote import InputError, Memory
+from casenote import Client, InputError, Memory
 from casenote.files import archive, read_rows
 from casenote.files.documents import document_text
 from casenote.files.json_values import read_values
@@ -89,6 +90,23 @@ def test_a_dry_run_stores_nothing(cli, memory, write):
     assert lines[:2] == ["Format: WhatsApp (1 file).", "Would import 5 notes into scope default. Nothing was stored."]
     assert len(lines) == 5 and "2026-03-29 10:00 UTC | user | Ann" in lines[2]
     assert memory.count() == 0
+
+
+@pytest.mark.one_database
+def test_a_client_imports_as_a_memory_does(memory, write):
+    chat = "29/03/2026, 10:06 - Ann: Is the gate shut?\n29/03/2026, 10:07 - Bo: Yes\n29/03/2026, 10:08 - Ann: ok"
+    paths = write("chat.txt", chat), write("gate.png", picture()), write("p.md", "---\ntags: [old]\n---\nA page")
+    with served(memory) as url, Client(url) as client:
+        assert client.import_file(*paths, dry_run=True).new_notes == memory.count() == 0
+        assert client.import_file(*paths, me="Ann").new_notes == 4
+        write("p.md", "A page")
+        assert client.import_file(*paths).new_notes == memory.import_file(*paths).new_notes == 0
+    assert [(note.role, note.text, note.tags, len(note.images)) for note in memory.list()[::-1]] == [
+        ("user", "Is the gate shut?", (), 0),
+        ("participant", "Yes", (), 0),
+        (None, "gate.png", (), 1),
+        (None, "A page", (), 0),
+    ]
 
 
 def test_scrubbing(memory, write):

@@ -130,6 +130,7 @@ def test_telegram_html_gives_the_ids_of_its_json(read):
         "29.03.26, 22:06 - ", "29-03-2026 22:06 - ", "29/3/26, 10:06 p.\u00a0m. - ", "[2026-03-29, 10:06:00 PM] ",
         "[29.3.2026 klo 22.06.00] ", "2026/3/29 晚上10:06 - ", "2026. 3. 29. 오후 10:06 - ", "29/03/2026 à 22:06 - ",
         "29.03.26, 10:06 abends - ", "٢٩\u200f/٣\u200f/٢٠٢٦، ١٠:٠٦ م - ", "[22:06, 29/03/2026] ", "29/03/26 22.06 - ",
+        "3/29/26, 10:06:00 PM: ",
     ],
 )  # fmt: skip
 def test_whatsapp_layouts(read, stamp):
@@ -170,6 +171,11 @@ def test_whatsapp_notices_and_attachments(write, stamp, bodies):
     assert by(notes) == [("Ann", "The gate"), ("Ann", "Friday")]
     assert (notes[0]["thread"], notes[0]["time"]) == ("Plot", datetime(2026, 3, 28, 15, 6, tzinfo=UTC))
     assert "name=IMG-20260329-WA0001.jpg" in notes[0]["image"][0]
+
+
+def test_whatsapp_keeps_what_only_looks_like_a_notice(read):
+    notes = read("c.txt", '29/03/2026, 10:00 - Bo "Spade" Li: example.com (my new site)')
+    assert by(notes) == [('Bo "Spade" Li', "example.com (my new site)")]
 
 
 def test_whatsapp_dates_are_settled_or_refused(read):

@@ -35,7 +35,6 @@ def read(source: Source) -> Iterator[Row]:
     source.accompanied_by(_COMPANIONS, up=1)
     names = source.shared("slack", lambda: _names(source), up=1)
     folder = source.path.absolute().parent.name if source.path else None
-    chat = Chat(source, "Slack", names.get(folder or "", folder), source.name)
     latest: dict[str, tuple[dict[str, Any], str]] = {}
     for entry, origin in unwrapped(source.values(), "messages"):
         with source.record(origin, entry):
@@ -46,7 +45,8 @@ def read(source: Source) -> Iterator[Row]:
             if (message.get("subtype") or "").startswith(_SERVICE):
                 source.skip("service messages")
             else:
-                yield from _message(chat, message, names)
+                channel = message["channel"] if isinstance(message.get("channel"), str) else folder or ""
+                yield from _message(Chat(source, "Slack", names.get(channel, channel), origin), message, names)
 
 
 def _as_edited(change: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,10 @@ _HEADERS = [
     for stamp in (rf"{_DATE}[,،]?\s{_CLOCK}", rf"{_CLOCK},?\s{_DATE}")
     for opening, closing in ((r"\[", r"\]:?\s?"), ("", r"\s[-–]\s"))
 ]
-_AUTHOR = re.compile(r'([^:"“”„«»]{1,60}):(?:\s|$)')
+# Before 2018, iOS had no brackets. Logs look much the same, but put the year first.
+_HEADERS.append(re.compile(rf"(?!\d{{4}}){_DATE},?\s{_CLOCK}:\s(?P<rest>.*)"))
+# A colon between quotation marks belongs to a notice, such as that of a group's new name.
+_AUTHOR = re.compile(r'((?:[^:"“”„«»]|["“„«][^:"“”„«»]{0,30}["“”»]){1,60}):(?:\s|$)')
 _LOG_LEVEL = re.compile(r"\b(?:DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL|TRACE)\b")
 # Spelled without dots and spaces. A word for the night may stand on either side of midnight.
 _MORNING = (
@@ -38,7 +41,7 @@ _NIGHT = ("nachts", "晚上", "半夜", "atnight", "midnight", "delanoche", "dan
 _FILLERS = ("", "klo", "kl", "à", "às", "um", "at", "alas", "uhr", "h", "น")
 
 _ATTACHED = re.compile(
-    r"<[^<>:\n]{1,30}: ?([^<>\n]{1,200}\.\w{2,5}) ?>|^([^\n]{1,200}\.\w{2,5}) \([^()\d\n]{4,30}\)$", re.M
+    r"<[^<>:\n]{1,30}: ?([^<>\n]{1,200}\.\w{2,5}) ?>|\A([A-Z]{3}-\d{8}-WA\d{4}\.\w{2,5}) \([^()\n]{4,30}\)"
 )
 _EDITED = re.compile(
     r"<[^<>\n]{0,40}(?:edit|bearbeitet|modifi|bewerkt|изменено|düzenlen|diedit|編集|编辑)[^<>\n]{0,20}>$"
