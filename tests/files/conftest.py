@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from casenote.files import read_rows
+from casenote.files.reading import read_rows
 
 
 @pytest.fixture

@@ -3,8 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from casenote.files import memento, read_rows
+from casenote.files import memento
 from casenote.files.readers import locomo
+from casenote.files.reading import read_rows
 
 
 def test_a_locomo_sample(write):

@@ -10,9 +10,10 @@ from support.exports import picture, zipped
 from support.serving import served
 
 from casenote import Client, InputError, Memory
-from casenote.files import archive, read_rows
+from casenote.files import archive
 from casenote.files.documents import document_text
 from casenote.files.json_values import read_values
+from casenote.files.reading import read_rows
 
 GRAPH = [
     {"type": "entity", "name": "Juniper", "entityType": "cat", "observations": ["Hates the vet", "Eats at six"]},

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from casenote.errors import InputError
-from casenote.files import read_rows
+from casenote.files.reading import read_rows
 
 WRITTEN = [{"id": 1, "content": "007", "Speaker": "Ann", "type": "bug", "scope": "ui", "tags": None}, "plain"]
 NOTES = [

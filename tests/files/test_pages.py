@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from casenote.errors import InputError
-from casenote.files import read_rows
+from casenote.files.reading import read_rows
 
 
 def test_front_matter_keeps_text_as_text(read):

@@ -8,7 +8,7 @@ import pytest
 from support.exports import picture, said, zipped
 
 from casenote.errors import InputError
-from casenote.files import read_rows
+from casenote.files.reading import read_rows
 
 NOON = datetime(2026, 4, 7, 12, tzinfo=UTC)
 SECONDS = int(NOON.timestamp())

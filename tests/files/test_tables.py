@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from casenote.errors import InputError
-from casenote.files import read_rows
+from casenote.files.reading import read_rows
 
 PLAIN = "id,text,author,time,floor\n007,Café at 9,Zoë,2023-12-29,3\n8,42,Bob,2024-02-01,\n"
 NOTES = [

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean
 
 from casenote.errors import InputError, ModelError
-from casenote.files import read_rows
 from casenote.files.readers.locomo import Question, read_questions
+from casenote.files.reading import read_rows
 from casenote.llm import BadReplyError, Message, Model, Reply, call_model
 from casenote.llm.text import one_line
 from casenote.memory import Memory

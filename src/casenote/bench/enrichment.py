@@ -9,8 +9,8 @@ from casenote.bench.changed_facts import CHANGES, NON_CHANGES
 from casenote.bench.recording import RecordedModel
 from casenote.context import Context
 from casenote.errors import InputError, ModelError
-from casenote.files import read_rows
 from casenote.files.readers.locomo import Question, read_questions
+from casenote.files.reading import read_rows
 from casenote.memory import Memory
 from casenote.records.notes import SUPERSEDES
 from casenote.store import queue

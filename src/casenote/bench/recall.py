@@ -15,8 +15,8 @@ import numpy as np
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.errors import InputError
-from casenote.files import read_rows
 from casenote.files.readers.locomo import read_questions
+from casenote.files.reading import read_rows
 from casenote.files.source import decode_text
 from casenote.memory import Memory
 from casenote.search.searching import search
