@@ -19,7 +19,6 @@ from casenote.errors import (
 )
 from casenote.lazy import lazy_names
 from casenote.llm import Message, Model, Reply, ToolCall, ToolSpec, Usage
-from casenote.memory import Memory
 from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
 from casenote.records.forgetting import Forgotten
@@ -34,16 +33,18 @@ from casenote.records.statements import Profile, Statement
 from casenote.records.training import Checkpoint, TrainReport
 from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
-# A program that only searches should not wait for these, nor for pydantic and asyncio.
+# Each of these takes long to import, and few programs need them all.
 if TYPE_CHECKING:
     from casenote.agent.agent import Agent
     from casenote.agent.limits import Limits
     from casenote.agent.tools.tool import Tool
     from casenote.aio import AsyncMemory
     from casenote.llm.openai_model import OpenAIModel
+    from casenote.memory import Memory
     from casenote.remote.client import Client
 else:
     _LAZY = {
+        "Memory": "casenote.memory",
         "AsyncMemory": "casenote.aio",
         "Client": "casenote.remote.client",
         "Agent": "casenote.agent.agent",
@@ -52,6 +53,9 @@ else:
         "OpenAIModel": "casenote.llm.openai_model",
     }
     __getattr__ = lazy_names(__name__, _LAZY)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_LAZY]
 
 
 __all__ = [

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from casenote import InputError
 from casenote.cli import casenote
 from casenote.coding import state
-from casenote.coding.clients import AGENTS
-from casenote.coding.hooks import Call, answer
+from casenote.coding.clients import AGENTS, Call
+from casenote.coding.hooks import answer
 from casenote.coding.project import project_scope
 
 KEY = "sk-ant-api03-" + "aB3dE5fG7h" * 4

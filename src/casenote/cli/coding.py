@@ -23,7 +23,7 @@ from casenote.cli.common import (
 )
 from casenote.cli.output import say
 from casenote.coding import state
-from casenote.coding.clients import AGENTS, ALIASES, CLAUDE_CODE
+from casenote.coding.clients import AGENTS, ALIASES, CLAUDE_CODE, Call
 from casenote.errors import CasenoteError
 from casenote.settings import Settings
 
@@ -97,18 +97,31 @@ def _rehearse() -> None:
 @store_options
 def hook(client: str) -> None:
     """Answer a coding agent's hook, whose JSON is on standard input. It always exits 0; doctor shows any fault."""
-    from casenote.coding.hooks import Call, answer
-
     guard = click.get_current_context().ensure_object(HookGuard)
     guard.store = store_name()
     call = Call.parse(AGENTS[client], sys.stdin.buffer.read())
     if call.moment is None:
         return
     guard.event = call.event
+    if call.moment != "start" and not server_url():
+        _start_loading_embedder()
+    from casenote.coding.hooks import answer
+
     choose("project", call.folder)
     output = answer(call, open_memory(), guard.store, guard.renew)
     state.record_success(guard.store, call.event)
     guard.finish(output)
+
+
+def _start_loading_embedder() -> None:
+    """The store is not open yet, so unless another is named, the default one is the best guess."""
+    from casenote.embedding.loading import DEFAULT_EMBEDDER, load_embedder
+    from casenote.embedding.onnx import OnnxEmbedder
+
+    if isinstance(
+        embedder := load_embedder(chosen("embedder") or settings().embedder or DEFAULT_EMBEDDER), OnnxEmbedder
+    ):
+        embedder.load_in_background()
 
 
 class HookGuard:

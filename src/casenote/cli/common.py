@@ -10,10 +10,10 @@ import click
 
 from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS
-from casenote.memory import Memory
 from casenote.settings import ENV_FILE, Settings
 
 if TYPE_CHECKING:
+    from casenote.memory import Memory
     from casenote.remote.client import AnyMemory
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -125,7 +125,9 @@ def open_memory() -> "AnyMemory":
     return open_local()
 
 
-def open_local() -> Memory:
+def open_local() -> "Memory":
+    from casenote.memory import Memory
+
     if chosen("token") and not server_url():
         raise InputError("--token is for a server; name one with --url")
     memory = Memory(store_location(), scope=_scope(), llm=chosen("model"), embedder=chosen("embedder"))

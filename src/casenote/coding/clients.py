@@ -2,14 +2,19 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from casenote.errors import InputError
+from casenote.llm.text import storable
 
 Moment = Literal["start", "prompt", "stop"]
 
 MAX_TURN_CHARS = 20_000  # of one turn that is stored; the rest is a pasted log
+_INJECTED = re.compile(r"<hook_context>.*?(?:</hook_context>|\Z)", re.DOTALL)  # Gemini CLI puts it in the prompt.
 
 
 def _as_hook_output(event: str, context: str) -> str:
@@ -78,3 +83,36 @@ GEMINI_CLI = CodingAgent(
 
 AGENTS = {agent.name: agent for agent in (CLAUDE_CODE, CODEX, CURSOR, GEMINI_CLI)}
 ALIASES = {"claude": CLAUDE_CODE.name, "gemini": GEMINI_CLI.name}
+
+
+@dataclass(frozen=True)
+class Call:
+    """One run of a hook, in the same terms for every agent."""
+
+    agent: CodingAgent
+    event: str
+    folder: str
+    session: str
+    fields: Mapping[str, Any]
+
+    @classmethod
+    def parse(cls, agent: CodingAgent, data: bytes) -> "Call":
+        try:
+            fields = json.loads(data)
+            event = str(fields["hook_event_name"])
+        except (ValueError, LookupError, TypeError):
+            raise InputError("its input is not a JSON object with a hook_event_name") from None
+        if "cursor_version" in fields:  # Cursor also runs the hooks that it finds in Claude Code's settings.
+            agent = CURSOR
+        folder = fields.get("cwd") or next(iter(fields.get("workspace_roots") or ()), ".")
+        return cls(agent, event, folder, str(fields.get("conversation_id") or fields.get("session_id") or ""), fields)
+
+    @property
+    def moment(self) -> Moment | None:
+        return self.agent.events.get(self.event)
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key) or ""
+        if not isinstance(value, str):
+            raise InputError(f"its input's {key} is not text")
+        return _INJECTED.sub("", storable(value)).strip()

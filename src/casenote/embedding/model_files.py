@@ -35,6 +35,10 @@ def find_model_files(name: str, choices: tuple[str, ...] = _ONNX_WEIGHTS) -> Mod
     return _in_cache(name, choices) or _download(name, choices)
 
 
+def is_downloaded(name: str) -> bool:
+    return _in_cache(name, _ONNX_WEIGHTS) is not None
+
+
 def _in_folder(folder: Path, choices: tuple[str, ...]) -> ModelFiles | None:
     weights = next((folder / file for file in choices if (folder / file).is_file()), None)
     if weights is None or not (folder / _TOKENIZER).is_file():

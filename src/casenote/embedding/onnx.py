@@ -5,13 +5,13 @@ import os
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 
 from casenote.embedding.base import Encoding, WordEmbedder
-from casenote.embedding.model_files import find_model_files
+from casenote.embedding.model_files import find_model_files, is_downloaded
 from casenote.embedding.tokens import Tokens
 from casenote.errors import EmbedderError
 
@@ -35,6 +35,17 @@ class OnnxEmbedder(WordEmbedder):
         if not self._dim:
             self.encode(["a"])
         return self._dim
+
+    def load_in_background(self) -> None:
+        """Loading frees the interpreter, so a short process can do its imports meanwhile. Nothing is downloaded."""
+
+        def load() -> None:
+            with suppress(EmbedderError):  # The first real call meets it again.
+                self.encode(["a"])
+
+        if is_downloaded(self.name):
+            _runtime()
+            threading.Thread(target=load, daemon=True).start()
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         with self._lock:
@@ -70,6 +81,13 @@ class OnnxEmbedder(WordEmbedder):
             self._long_jobs.discard(all_but_one)
 
 
+def _runtime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    return onnxruntime
+
+
 class _Model:
     def __init__(self, name: str) -> None:
         self._name = name
@@ -82,9 +100,7 @@ class _Model:
     def session(self, threads: int) -> Any:
         with self._lock:
             if threads not in self._sessions:
-                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-                import onnxruntime
-
+                onnxruntime = _runtime()
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = threads
                 options.log_severity_level = 3
