@@ -17,13 +17,16 @@ if TYPE_CHECKING:
 
 _NARRATION_CHARS = 160
 _BATCH = 16
+_MAX_UNREAD_BYTES = 20_000_000  # A longer backlog would outlast the hook every time; it is for `casenote import`.
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
 def capture(memory: "AnyMemory", transcript: Path, session: Session, progress: Callable[[], object]) -> None:
     """Moves `session` on. Notes have the ids that an import gives them, so a run that was cut short does no harm."""
-    events, offset = read_events(transcript, session.offset)
+    earliest = transcript.stat().st_size - _MAX_UNREAD_BYTES
+    events, offset = read_events(transcript, max(session.offset, earliest))
+    progress()
     if not events:
         return
     notes = list(_notes(events))
@@ -31,7 +34,8 @@ def capture(memory: "AnyMemory", transcript: Path, session: Session, progress: C
         memory.add_many(notes[start : start + _BATCH])
         progress()
     # A command may fail in one turn, and work in the next with the user's help.
-    with_earlier, _ = read_events(transcript, session.previous)
+    with_earlier, _ = read_events(transcript, max(session.previous, earliest))
+    progress()
     for found in corrections(list(_commands(with_earlier, {event.call_id for event in events}))):
         memory.add_case(found.task, found.plan, 1.0, lesson=found.lesson)
         progress()
