@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
+from unittest.mock import patch
 
 from casenote.bench.faults.embedder import HashEmbedder
 from casenote.bench.faults.ledger import Change, Ledger, picture_of
@@ -19,6 +20,7 @@ from casenote.memory import Memory
 CRASHED = "a writer crashed"
 OPENING = "opening"
 _WORDS = ["harbour", "invoice", "Lisbon", "garden", "refund", "violin", "Okafor", "winter", "ticket", "recipe"]
+_SETTINGS = {"CASENOTE_OCR": "0", "CASENOTE_MODEL": "", "CASENOTE_ENV_FILE": os.devnull}
 _ADDS, _CHANGES = ["add", "add many", "messages", "image"], ["update", "delete", "forget"]
 
 
@@ -29,9 +31,9 @@ class Writer:
         self._scope = scope
         self._lines: list[tuple[str, Any]] = []
         self.killed_in: str | None = OPENING
-        # Forked from a process that has made its imports, so that it is writing within milliseconds.
+        # Forked from a process that has done each kind of write once, so that it is writing within milliseconds.
         processes: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-        processes.set_forkserver_preload([__name__, "casenote.store.sqlite", "casenote.store.postgres.database"])
+        processes.set_forkserver_preload([f"{__package__}.warm", "casenote.store.postgres.database"])
         self._pipe, theirs = processes.Pipe(duplex=False)
         self._process = processes.Process(target=_write_for_ever, args=(theirs, location, scope, name), daemon=True)
         with theirs:
@@ -70,8 +72,18 @@ class Writer:
                     self._heard.notify_all()
 
 
+def rehearse() -> None:
+    with patch.dict(os.environ, _SETTINGS), Memory(":memory:", embedder=HashEmbedder()) as memory:
+        script, unplayed = _Script(memory, "w"), {*_ADDS, *_CHANGES}
+        while unplayed:
+            action, change, write = script.next()
+            write()
+            script.done(action, change)
+            unplayed.discard(action)
+
+
 def _write_for_ever(pipe: Connection, location: str, scope: str, name: str) -> None:
-    os.environ |= {"CASENOTE_OCR": "0", "CASENOTE_MODEL": "", "CASENOTE_ENV_FILE": os.devnull}
+    os.environ |= _SETTINGS
     pipe.send((OPENING, None))
     memory = Memory(location, scope=scope, embedder=HashEmbedder())
     memory.stats()  # An old store is upgraded here.
