@@ -36,7 +36,19 @@ _MAX_EARLIER_BYTES = 600
 
 
 class Agent:
-    """A planner and an executor on a memory. Inside `async with agent:`, MCP servers stay up between questions."""
+    """A planner and an executor on a memory. Inside `async with agent:`, MCP servers stay up between questions.
+
+    Args:
+        model: A model or its name, for both roles; `planner` and `executor` name one each. By default the memory's.
+        tools: Typed functions or `Tool`s, beside the built-in ones.
+        mcp_servers: `mcpServers` JSON, as a path or a dict.
+        only: The names of the tools to offer.
+        workspace: The folder that tools may read and write; by default a temporary one.
+        on_step: Is given each `Step` as it happens.
+
+    Raises:
+        ModelError: No model is named.
+    """
 
     def __init__(
         self,
@@ -82,6 +94,7 @@ class Agent:
         return run_to_end(self.ask_async(question, files=files, after=after))
 
     async def ask_async(self, question: str, *, files: Sequence[File] = (), after: Sequence[Run] = ()) -> Run:
+        """`ask`, awaited."""
         recall = await in_thread(lambda: self._memory.recall(question, budget=self._limits.memory_tokens))
         return await self._attempt(question, recall, files, after)
 
