@@ -38,6 +38,25 @@ def assert_whole(memory, fixture):
     assert "Compare the times" in recall.prompt and "refund both" not in recall.prompt
     assert support.feedback(recall.id, 1, ["refund one"]).worked
 
+    assert [fact.note for fact in ana.profile().facts if fact.note in ("lisbon", "paris")] == ["lisbon"]
+    if fixture.stem != "format-6":
+        assert_conversations_are_whole(memory)
+
+
+def assert_conversations_are_whole(memory):
+    ben = memory.scoped("ben")
+    profile = ben.profile()
+    assert "Porto" in profile.prompt and "Berlin" not in profile.prompt and "Miso" not in profile.prompt
+    prompt = ben.recall("How tall is Everest?").prompt
+    assert "metric" in prompt and "bakery" in prompt
+    history = [{"role": "user", "content": note.text} for note in reversed(ben.list(thread="chat"))]
+    assert len(history) == 4 and ben.add_messages(history, thread="chat") == []
+    assert [note.id for note in ben.list(where={"rank": {"$gte": 2}})] == ["pinned"]
+    assert [image.width for image in ben.get("colour").images] == [8]
+    assert [item.value for item in ben.get_items("session")] == [{"type": "reasoning"}]
+    assert [lesson.text for lesson in memory.scoped("post").lessons()] == ["When a parcel is lost, send another."]
+    assert {token.prefix for token in memory.tokens.list()} == {None, "team/"}
+
 
 def test_the_current_format_has_a_fixture():
     assert (FIXTURES / f"format-{migrations.FORMAT}.db").exists(), "run scripts/make_fixture.py"
