@@ -3,11 +3,11 @@ import { showDialog } from "./parts/dialogs.js";
 import { go } from "./route.js";
 
 const HELP = [
-  ["/", "Search the notes"],
+  ["/", "Search"],
   ["j k", "Go to the next or the previous item"],
   ["Enter", "Open it"],
   ["e", "Edit the note or the case"],
-  ["1 2 3 4 5", "Go to a section"],
+  ["1 … 7", "Go to a section"],
   ["Esc", "Leave a field, or close a dialog"],
   ["?", "Show this list"],
 ];
@@ -16,9 +16,9 @@ const ACTIONS = new Map([
   ["/", search],
   ["j", () => step(1)],
   ["k", () => step(-1)],
-  ["e", () => document.getElementById("edit")?.click()],
+  ["e", () => document.querySelector("main:not([inert]) #edit")?.click()],
   ["?", showKeys],
-  ...[1, 2, 3, 4, 5].map((place) => [`${place}`, () => document.querySelector(`nav a:nth-child(${place})`)?.click()]),
+  ...[1, 2, 3, 4, 5, 6, 7].map((place) => [`${place}`, () => document.querySelector(`nav a:nth-child(${place})`)?.click()]),
 ]);
 
 export function listenForKeys() {

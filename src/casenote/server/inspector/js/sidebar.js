@@ -1,4 +1,4 @@
-import { api, token } from "./api.js";
+import { token } from "./api.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
 import { showKeys } from "./keys.js";
@@ -6,10 +6,17 @@ import { icon } from "./parts/icons.js";
 import { themeButton } from "./parts/theme.js";
 import { go, href, refresh } from "./route.js";
 
-const SECTIONS = { notes: "Notes", cases: "Cases", runs: "Runs", impact: "Impact", upkeep: "Upkeep" };
-const MOST_SCOPES = 1000;
+const SECTIONS = {
+  notes: "Notes",
+  cases: "Cases",
+  runs: "Runs",
+  impact: "Impact",
+  upkeep: "Upkeep",
+  profile: "Profile",
+  recalls: "Recalls",
+};
 
-export async function sidebar(scope, view) {
+export function sidebar(scope, names, view) {
   const links = Object.entries(SECTIONS).map(([name, label]) =>
     h(
       "a",
@@ -21,7 +28,7 @@ export async function sidebar(scope, view) {
   );
   return [
     h("a.brand", { href: href("notes") }, h("img", { src: "assets/icon.svg", alt: "" }), "casenote"),
-    scope.has_token ? tokenScope(scope) : await scopePicker(scope),
+    scope.has_token && names.every((name) => name === scope.scope) ? tokenScope(scope) : scopePicker(scope, names),
     h("nav", { "aria-label": "Sections" }, links),
     h(
       "footer",
@@ -37,13 +44,12 @@ export async function sidebar(scope, view) {
 const tokenScope = ({ scope, read_only }) =>
   h("div.scope", {}, h("span.label", {}, read_only ? "Scope · read-only" : "Scope"), h("strong.stored", {}, scope));
 
-async function scopePicker({ scope }) {
-  const { items } = await api.get("scopes", { limit: MOST_SCOPES });
-  const options = [...new Set([...items, scope])].map((name) =>
+function scopePicker({ scope, read_only }, names) {
+  const options = [...new Set([...names, scope])].map((name) =>
     h("option", { value: name, selected: name === scope }, name),
   );
   const onchange = ({ target }) => go("notes", { scope: target.value });
-  return h("label.scope", {}, h("span.label", {}, "Scope"), h("select", { onchange, title: scope }, options));
+  return h("label.scope", {}, h("span.label", {}, read_only ? "Scope · read-only" : "Scope"), h("select", { onchange, title: scope }, options));
 }
 
 function signOut() {

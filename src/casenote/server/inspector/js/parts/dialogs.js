@@ -4,6 +4,8 @@ import { h } from "../dom.js";
 import { refresh } from "../route.js";
 
 const TOAST_MS = 6000;
+const DOUBLE_CLICK_MS = 900;
+const SHIFT_MS = 400;
 
 export function toast(text, tone = "plain") {
   const message = h(`div.toast.stored.${tone}`, {}, text);
@@ -11,19 +13,44 @@ export function toast(text, tone = "plain") {
   setTimeout(() => message.remove(), TOAST_MS);
 }
 
-/** A button that runs `work`, says `done` or the error, and then shows the view afresh. */
-export function actionButton(label, work, done, name = "button") {
-  const button = h(name, { onclick }, label);
+// After an action the page shifts, and the second half of a double click would land on another item's button.
+let restUntil = 0;
+const working = new Set();
+
+function updateButtons() {
+  for (const button of document.querySelectorAll("button[data-action]")) {
+    button.disabled = performance.now() < restUntil || [...working].some((group) => group.contains(button));
+  }
+}
+
+function rest(ms) {
+  restUntil = Math.max(restUntil, performance.now() + ms);
+  updateButtons();
+  setTimeout(updateButtons, restUntil - performance.now() + 5);
+}
+
+/**
+ * A button that runs `work`, says `done` or the error, and then calls `then`, which by default shows the view afresh.
+ * Meanwhile the buttons beside it are off.
+ */
+export function actionButton(label, work, done, { name = "button", then = refresh } = {}) {
+  const button = h(name, { onclick, "data-action": true, disabled: performance.now() < restUntil }, label);
+  // It may reach the page only after the rest is over.
+  if (button.disabled) setTimeout(() => (button.disabled = performance.now() < restUntil), restUntil - performance.now() + 5);
   async function onclick() {
-    button.disabled = true;
+    const group = button.parentElement;
+    working.add(group);
+    rest(DOUBLE_CLICK_MS);
     try {
-      await work();
+      const result = await work();
       toast(done);
-      refresh();
+      rest(SHIFT_MS);
+      then(result);
     } catch (error) {
-      toast(error.message, "bad");
-      button.disabled = false;
+      if (error.status !== 401) toast(error.message, "bad");
     }
+    working.delete(group);
+    updateButtons();
   }
   return button;
 }
@@ -50,24 +77,4 @@ export function showDialog({ title, body, verb, danger, submit }) {
   }
   document.body.append(dialog);
   dialog.showModal();
-}
-
-/**
- * Each field has a `name`, a `label`, a `value`, and perhaps `rows` and a `parse` for what is typed.
- * `save` gets only the fields that were changed, so it overwrites nothing that was edited elsewhere meanwhile.
- */
-export function editDialog(title, fields, save) {
-  const inputs = fields.map(({ value, rows }) =>
-    Object.assign(h(rows ? "textarea" : "input", { rows, dir: "auto" }), { value: value ?? "" }),
-  );
-  const before = inputs.map((input) => input.value);
-  const body = h("div.fields", {}, fields.map(({ label, rows }, place) => h(rows ? "label.wide" : "label", {}, label, inputs[place])));
-
-  function submit() {
-    const changes = fields.flatMap(({ name, parse = (text) => text || null }, place) =>
-      inputs[place].value === before[place] ? [] : [[name, parse(inputs[place].value)]],
-    );
-    return save(Object.fromEntries(changes));
-  }
-  showDialog({ title, body, verb: "Save", submit });
 }

@@ -2,10 +2,10 @@
 
 import { api, pathOf } from "../api.js";
 import { h } from "../dom.js";
+import { count } from "../format.js";
 import { go, refresh } from "../route.js";
-import { editDialog, showDialog, toast } from "./dialogs.js";
-
-const splitAt = (mark) => (text) => text.split(mark).map((part) => part.trim()).filter(Boolean);
+import { actionButton, showDialog, toast } from "./dialogs.js";
+import { editDialog, parseShare } from "./forms.js";
 
 const FIELDS = {
   note: (note) => [
@@ -13,14 +13,22 @@ const FIELDS = {
     { name: "author", label: "Author", value: note.author },
     { name: "time", label: "Time", value: note.time },
     { name: "thread", label: "Thread", value: note.thread },
-    { name: "tags", label: "Tags, with commas between", value: note.tags?.join(", "), parse: splitAt(",") },
+    { name: "tags", label: "Tags", item: "Tag", value: note.tags },
   ],
   case: (stored) => [
     { name: "task", label: "Task", value: stored.task, rows: 2, parse: String },
-    { name: "plan", label: "Plan, one step a line", value: stored.plan.join("\n"), rows: 5, parse: splitAt("\n") },
+    { name: "plan", label: "Plan", item: "Step", value: stored.plan, rows: 1 },
     { name: "lesson", label: "Lesson", value: stored.lesson, rows: 2 },
-    { name: "reward", label: "Reward, from 0 to 1", value: stored.reward, parse: parseFloat },
+    { name: "reward", label: "Reward, from 0 to 1", value: stored.reward, parse: parseShare },
   ],
+};
+const CONSEQUENCES = {
+  notes: (n) => `${count(n, "summary note")} that cited it will be deleted.`,
+  restored: (n) => `${count(n, "duplicate")} that was merged into it will come back.`.replace("s that was", "s that were"),
+  cases: (n) => `${count(n, "merged case")} will be deleted with it.`,
+  lessons: (n) => `${count(n, "lesson")} drawn from it will be deleted.`,
+  runs_deleted: (n) => `${count(n, "run")} of this task will be deleted.`,
+  runs_blanked: (n) => `The text of ${count(n, "run")} that saw it will be erased.`,
 };
 
 export function addNoteButton() {
@@ -28,12 +36,16 @@ export function addNoteButton() {
   return h("button", { onclick: () => editDialog("New note", FIELDS.note({}), save) }, "New note");
 }
 
-/** `kind` is "note" or "case". */
-export function itemButtons(kind, item) {
-  const path = pathOf(`${kind}s`, item.id);
+export function pinButton({ id, pinned }, name) {
+  const toggle = () => api.patch(pathOf("notes", id), { pinned: !pinned });
+  return actionButton(pinned ? "Unpin" : "Pin", toggle, pinned ? "Unpinned." : "Pinned: it is in every prompt.", { name });
+}
 
+/** `kind` is "note" or "case". `revision` is the latest that the page has seen, so that a stale edit is refused. */
+export function itemButtons(kind, item, revision) {
+  const path = pathOf(`${kind}s`, item.id);
   async function save(changes) {
-    await api.patch(path, changes);
+    await api.patch(path, { ...changes, revision });
     toast("Saved.");
     refresh();
   }
@@ -42,12 +54,14 @@ export function itemButtons(kind, item) {
     toast("Deleted.");
     go(`${kind}s`);
   }
-  function confirmErasing() {
-    const body = h("p", {}, "Its text, its history and whatever was derived from it are erased. This cannot be undone.");
+  async function confirmErasing() {
+    const more = await api.get(pathOf("consequences", item.id)).catch((error) => toast(error.message, "bad"));
+    if (!more || !button.isConnected || button.closest("[inert]") || document.querySelector("dialog")) return;
+    const warnings = Object.entries(CONSEQUENCES).map(([name, say]) => more[name].length > 0 && h("p.notice", {}, say(more[name].length)));
+    const body = [h("p", {}, "Its text, its history and whatever was derived from it are erased. This cannot be undone."), warnings];
     showDialog({ title: `Delete this ${kind}?`, body, verb: "Delete for good", danger: true, submit: erase });
   }
-  return [
-    h("button", { id: "edit", onclick: () => editDialog(`Edit ${kind}`, FIELDS[kind](item), save) }, "Edit"),
-    h("button.wary", { onclick: confirmErasing }, "Delete"),
-  ];
+  const button = h("button.wary", { onclick: confirmErasing }, "Delete");
+  const edit = h("button", { id: "edit", onclick: () => editDialog(`Edit ${kind}`, FIELDS[kind](item), save) }, "Edit");
+  return [!item.merged_into && edit, button];
 }

@@ -2,8 +2,7 @@
 
 import { h, svg } from "../dom.js";
 import { count, shorten } from "../format.js";
-import { href } from "../route.js";
-import { memoryLink } from "./memories.js";
+import { folded, memoryLink } from "./memories.js";
 
 const MOST_NODES = 10;
 const MOST_LISTED = 200;
@@ -15,14 +14,22 @@ const AUTOMATIC = new Map([
 export function linkGraph(note) {
   // Links that someone made on purpose come first.
   const links = note.links.toSorted((a, b) => AUTOMATIC.has(a.kind) - AUTOMATIC.has(b.kind) || b.strength - a.strength);
-  const drawn = links.filter((link, place) => links.findIndex(({ target }) => target === link.target) === place && place < 4 * MOST_NODES);
-  const sides = [0, 1].map((side) => drawn.slice(0, MOST_NODES).filter((_, place) => place % 2 !== side));
+  const others = [...Map.groupBy(links, ({ target }) => target).values()].map(([first]) => first);
+  const sides = [0, 1].map((side) => others.slice(0, MOST_NODES).filter((_, place) => place % 2 !== side));
   const [left, right] = sides.map((side, place) => [
     h("div.nodes", {}, side.map((link) => h("div", {}, memoryLink("note", link.target, label(link))))),
     edges(side, place === 0),
   ]);
   const centre = h("div.centre", {}, h("span.stored.clamp", {}, shorten(note.text, 200)));
-  return h("div.card", {}, h("div.graph", {}, left, centre, right.toReversed()), linkTable(links));
+  const more = others.length > MOST_NODES && `${MOST_NODES} of ${count(others.length, "linked note")} are drawn.`;
+  const which = links.length > MOST_LISTED ? `the first ${MOST_LISTED} of ` : "";
+  return h(
+    "div.card",
+    {},
+    h("div.graph", {}, left, centre, right.toReversed()),
+    more && h("p.muted.small", {}, more),
+    folded(`Reasons for ${which}${count(links.length, "link")}`, () => linkTable(links)),
+  );
 }
 
 function label({ kind, incoming }) {
@@ -47,12 +54,11 @@ function linkTable(links) {
       "tr",
       {},
       h("td.stored", {}, label(link)),
-      h("td.stored", {}, h("a", { href: href("note", { id: link.target }) }, link.target)),
+      h("td.stored", {}, memoryLink("note", link.target, null)),
       h("td.stored", {}, shorten(link.reason, 300)),
       h("td.figure", {}, link.strength.toFixed(2)),
     ),
   );
   const head = h("tr", {}, ["Kind", "Note", "Reason"].map((name) => h("th", {}, name)), h("th.figure", {}, "Strength"));
-  const which = links.length > MOST_LISTED ? `the first ${MOST_LISTED} of ` : "";
-  return h("details", {}, h("summary", {}, `Reasons for ${which}${count(links.length, "link")}`), h("table", {}, head, rows));
+  return h("table", {}, head, rows);
 }

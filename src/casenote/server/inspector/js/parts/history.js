@@ -2,26 +2,38 @@
 
 import { api, pathOf } from "../api.js";
 import { h } from "../dom.js";
-import { moment } from "../format.js";
-import { href } from "../route.js";
-import { actionButton } from "./dialogs.js";
+import { moment, withoutIds } from "../format.js";
+import { href, refresh } from "../route.js";
+import { actionButton, showDialog } from "./dialogs.js";
 import { diff } from "./diff.js";
+import { memoryLink } from "./memories.js";
 import { badge, pageParams, pager, section } from "./page.js";
 
 // Bookkeeping that says nothing to a reader.
-const UNSHOWN = new Set(["last_reward", "last_tried", "notes"]);
+const UNSHOWN = new Set(["last_reward", "last_tried", "notes", "run"]);
 const ADDED = new Set(["text", "task", "plan", "lesson"]);
 
-export async function historySection(params, { read_only }) {
-  const page = await api.get(pathOf("history", params.id), pageParams(params));
+/** The section, and the id of the latest revision. Read the item after this, so that it is no older than that. */
+export async function readHistory(params, { read_only }) {
+  const path = pathOf("history", params.id);
+  const page = await api.get(path, pageParams(params));
+  const [latest] = (params.offset ? await api.get(path, { limit: 1 }) : page).items;
   const entries = page.items.map((revision) => entry(revision, read_only));
-  return section("History", null, h("ol.timeline.history", {}, entries), pager(page));
+  return [section("History", null, h("ol.timeline.history", {}, entries), pager(page)), latest.id];
+}
+
+function undoButton({ id, action }) {
+  const undo = () => api.post("undo", { revision_id: id });
+  if (action !== "undo") return actionButton("Undo", undo, "Undone.", { name: "button.small" });
+  // It appears where Undo was, so a late second click must not be enough.
+  const body = h("p", {}, "The change that was undone will be made again.");
+  const ask = () => showDialog({ title: "Redo this change?", body, verb: "Redo it", submit: () => undo().then(refresh) });
+  return h("button.small", { onclick: ask }, "Redo");
 }
 
 function entry(revision, readOnly) {
-  const { id, action, actor, reason, cause, undone } = revision;
+  const { action, actor, reason, cause, undone } = revision;
   const changes = Object.entries(revision.changes).filter(([name]) => (action === "add" ? ADDED.has(name) : !UNSHOWN.has(name)));
-  const undo = () => api.post("undo", { revision_id: id });
   return h(
     "li",
     {},
@@ -30,16 +42,23 @@ function entry(revision, readOnly) {
       {},
       h("strong.stored.action", {}, action),
       h("span.stored", {}, `${moment(revision.time)} · by ${actor}`),
-      reason && action !== "undo" && h("span.stored", {}, reason),
+      reason && action !== "undo" && h("span.stored", {}, withoutIds(reason, "one")),
       cause && h("a", { href: href("note", { id: cause }) }, "because of this note"),
       undone && badge("undone"),
-      !readOnly && !undone && action !== "add" && actionButton("Undo", undo, "Undone.", "button.small"),
+      !readOnly && !undone && action !== "add" && undoButton(revision),
     ),
     h("dl.facts", {}, changes.map(([name, [before, after]]) => change(name, action === "add" ? after : before, after))),
   );
 }
 
-const change = (name, before, after) => [h("dt.stored", {}, name), h("dd", {}, diff(asText(before), asText(after)))];
+function change(name, before, after) {
+  if (name === "link") {
+    const { target, kind, reason } = after ?? before;
+    return [h("dt", {}, after ? "link" : "unlink"), h("dd", {}, memoryLink("note", target, [kind, reason].filter(Boolean).join(": ")))];
+  }
+  if (name === "merged_into") return [h("dt", {}, after ? "merged into" : "split from"), h("dd", {}, memoryLink("case", after ?? before))];
+  return [h("dt.stored", {}, name), h("dd", {}, diff(asText(before), asText(after)))];
+}
 
 function asText(value) {
   if (value === null || typeof value !== "object") return String(value ?? "");

@@ -10,11 +10,11 @@ const FIRST_CHARS = 3000;
 export const heading = (title, lead, ...actions) =>
   h("header.heading", {}, h("div", {}, h("h1", {}, title), lead && h("p.muted", {}, lead)), h("div.actions", {}, actions));
 
-export const itemHeading = (section, label, id, ...actions) =>
+export const itemHeading = (section, label, title, ...actions) =>
   h(
     "header.heading.item",
     {},
-    h("h1", {}, h("a", { href: href(section) }, label), h("span.muted", {}, " / "), h("span.stored", {}, id)),
+    h("h1", {}, h("a", { href: href(section) }, label), h("span.muted", {}, " / "), h("span.stored", {}, shorten(title, 50))),
     h("div.actions", {}, actions),
   );
 
@@ -47,6 +47,12 @@ export function longText(text, name = "p") {
 
 export const pageParams = ({ offset }) => ({ limit: PAGE_SIZE, offset });
 
+/** One page of a list that the browser holds whole. */
+export function pageOf(all, { offset = 0 }) {
+  const end = Number(offset) + PAGE_SIZE;
+  return { items: all.slice(Number(offset), end), total: all.length, next_offset: end < all.length ? end : null };
+}
+
 export function pager({ items, total, next_offset }) {
   const { view, params } = current();
   const offset = Number(params.offset ?? 0);
@@ -57,8 +63,8 @@ export function pager({ items, total, next_offset }) {
   return h(
     "div.pager",
     {},
-    h("span.muted", {}, `${range} of ${number(total)}`),
-    turn("Previous", offset ? Math.max(0, Math.min(offset, total) - PAGE_SIZE) : null),
+    h("span.muted", {}, total === null ? range : `${range} of ${number(total)}`),
+    turn("Previous", offset ? Math.max(0, Math.min(offset, total ?? offset) - PAGE_SIZE) : null),
     turn("Next", next_offset),
   );
 }

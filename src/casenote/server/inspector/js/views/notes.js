@@ -2,66 +2,54 @@
 
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { count, day, shorten } from "../format.js";
+import { count, day, percent, shorten, timezone, withoutIds } from "../format.js";
 import { addNoteButton } from "../parts/editing.js";
-import { icon } from "../parts/icons.js";
+import { forgetButton } from "../parts/forgetting.js";
 import { noteBadges } from "../parts/memories.js";
-import { PAGE_SIZE, badge, heading, pageParams, pager } from "../parts/page.js";
+import { badge, heading, PAGE_SIZE, pageParams, pager } from "../parts/page.js";
+import { chosen, searchForm } from "../parts/search.js";
 import { emptyState, loading } from "../parts/states.js";
-import { go, href } from "../route.js";
+import { href } from "../route.js";
 
-const FILTERS = { author: "Author", thread: "Thread", tags: "Tag", since: "Since", until: "Until", as_of: "As of" };
-const DATES = new Set(["since", "until", "as_of"]);
+const MOST_HITS = 1000;
+const FILTERS = {
+  author: { label: "Author", suggest: async () => (await api.get("authors", { limit: 200 })).items },
+  role: { label: "Role", choices: { user: "User", assistant: "Assistant", tool: "Tool", participant: "Participant" } },
+  thread: { label: "Thread" },
+  tags: { label: "Tag" },
+  since: { label: "Since", type: "date" },
+  until: { label: "Until", type: "date" },
+  as_of: { label: "As of", type: "date" },
+};
 
 export async function notesView(params, scope) {
-  const filters = Object.fromEntries(Object.entries(params).filter(([name]) => Object.hasOwn(FILTERS, name)));
-  const query = params.q?.trim();
+  const filters = chosen(params, FILTERS);
   return [
-    heading("Notes", "What the agent knows.", !scope.read_only && addNoteButton()),
-    searchForm(params, Object.keys(filters).length > 0),
-    loading(() => (query ? hits(query, filters) : listing(params, filters))),
+    heading("Notes", "What the agent knows.", !scope.read_only && [forgetButton(), addNoteButton()]),
+    searchForm("notes", params, "Ask a question, or type a few words", FILTERS),
+    loading(() => (params.q?.trim() ? hits(params, filters) : listing(params, filters))),
   ];
 }
 
-function searchForm(params, filtered) {
-  function onsubmit(event) {
-    event.preventDefault();
-    go("notes", Object.fromEntries(new FormData(event.target)));
-  }
-  const box = h("input", {
-    id: "query",
-    name: "q",
-    type: "search",
-    value: params.q?.trim(),
-    placeholder: "Ask a question, or type a few words",
-    "aria-label": "Search the notes",
-    autocomplete: "off",
-    autofocus: "q" in params,
-  });
-  box.setSelectionRange(box.value.length, box.value.length);
-  const fields = Object.entries(FILTERS).map(([name, label]) =>
-    h("label", {}, label, h("input", { name, value: params[name], type: DATES.has(name) ? "date" : "text" })),
-  );
-  return h(
-    "form.search",
-    { role: "search", onsubmit },
-    h("div.box", {}, icon("search"), box, h("button.primary", {}, "Search")),
-    h("details", { open: filtered }, h("summary", {}, "Filters"), h("div.fields", {}, fields)),
-  );
-}
-
-async function hits(query, filters) {
-  const { hits } = await api.post("search", { query, k: PAGE_SIZE, ...filters, tags: filters.tags && [filters.tags] });
+async function hits({ q, offset = 0 }, filters) {
+  const start = Number(offset);
+  const k = Math.min(start + PAGE_SIZE + 1, MOST_HITS);
+  // Looking is not use, so it must not keep a note from being retired.
+  const body = { query: q.trim(), k, log: false, ...filters, tags: filters.tags && [filters.tags], timezone };
+  const { hits } = await api.ask("search", body);
   if (!hits.length) return emptyState("search", "Nothing found", "Try other words, fewer filters or another scope.");
+  const items = hits.slice(start, start + PAGE_SIZE);
+  const more = hits.length > start + PAGE_SIZE;
   return [
-    h("p.caption", {}, `The best ${count(hits.length, "note")}, and why each was found`),
-    h("div.card.rows", {}, hits.map((hit) => noteRow(hit.note, hit))),
+    h("p.caption", {}, `The ${start ? "next " : ""}best ${count(items.length, "note")}, and why each was found`),
+    h("div.card.rows", {}, items.map((hit) => noteRow(hit.note, hit))),
+    pager({ items, total: more ? null : hits.length, next_offset: more ? start + PAGE_SIZE : null }),
   ];
 }
 
 async function listing(params, filters) {
   const { retired } = params;
-  const page = await api.get("notes", { ...pageParams(params), ...filters, retired });
+  const page = await api.get("notes", { ...pageParams(params), ...filters, retired, timezone });
   const other = h("a", { href: href("notes", { ...filters, retired: retired ? null : true }) }, retired ? "Show current" : "Show retired");
   const caption = h("p.caption", {}, `${count(page.total, retired ? "retired note" : "note")}, the last added first`, other);
   if (page.total) return [caption, h("div.card.rows", {}, page.items.map((note) => noteRow(note))), pager(page)];
@@ -77,16 +65,16 @@ function noteRow(note, hit) {
   return h(
     "a.row",
     { href: href("note", { id: note.id }) },
-    h("p.stored.clamp.text", {}, shorten(note.text, 600)),
+    h(hit ? "p.stored.text" : "p.stored.clamp.text", {}, shorten(hit?.excerpt || note.text, 600)),
     h(
       "div.meta",
       {},
-      note.author && h("strong.stored", {}, note.author),
+      (note.author ?? note.role) && h("strong.stored", {}, note.author ?? note.role),
       h("span.stored", {}, origin),
       note.tags.slice(0, 5).map((tag) => badge(tag)),
       noteBadges(note),
       hit?.via && badge("through a link", "accent"),
     ),
-    hit && h("p.why", {}, h("span.score", { title: "Score" }, hit.score.toFixed(1)), h("span.stored", {}, hit.why)),
+    hit && h("p.why", {}, h("span.score", { title: "The chance that it helps" }, percent(hit.relevance)), h("span.stored", {}, withoutIds(hit.why, "another note"))),
   );
 }

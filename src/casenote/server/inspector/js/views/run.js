@@ -6,19 +6,28 @@ import { count, moment, number } from "../format.js";
 import { actionButton } from "../parts/dialogs.js";
 import { memoryLink, runBadges } from "../parts/memories.js";
 import { badge, facts, itemHeading, longText, section, stepList } from "../parts/page.js";
+import { shownMemories } from "../parts/shown.js";
 import { href } from "../route.js";
 
 export async function runView({ id }, scope) {
-  const run = await api.get(pathOf("runs", id));
-  const rate = (label, reward) => actionButton(label, () => api.post(`${pathOf("runs", id)}/rating`, { reward }), "Rated.");
-  const shown = [...run.cases.map((id) => memoryLink("case", id)), ...run.notes.map((id) => memoryLink("note", id))];
+  const [run, recall] = await Promise.all([api.get(pathOf("runs", id)), api.find(pathOf("recalls", id))]);
+  // Once it is rated, only the opposite is offered, as a correction.
+  const replace = run.reward !== null;
+  const rate = (label, reward) => actionButton(label, () => api.post(`${pathOf("runs", id)}/rating`, { reward, replace }), "Rated.");
+  const correction = () => (run.reward < 0.5 ? rate("Correct: it worked", 1) : rate("Correct: it failed", 0));
   return [
-    itemHeading("runs", "Runs", run.id, !scope.read_only && run.reward === null && [rate("It worked", 1), rate("It failed", 0)]),
+    itemHeading("runs", "Runs", run.task, recall && h("a.button", { href: href("recall", { id }) }, "Recall"), !scope.read_only && (replace ? correction() : [rate("It worked", 1), rate("It failed", 0)])),
     run.erased && h("p.notice", {}, "A memory that this run was shown has been deleted, so the run's text is erased."),
     h("article.card", {}, longText(run.task, "p.lead"), details(run)),
-    section("Memories that it was shown", !shown.length && "None.", h("div.memories", {}, shown)),
+    section("Memories that it was shown", ...memories(run, recall)),
     section("Trace", !run.steps.length && "It took no step.", h("ol.timeline", {}, run.steps.map(event))),
   ];
+}
+
+function memories(run, recall) {
+  if (recall?.lines.length) return [null, shownMemories(recall)];
+  const links = [...run.cases.map((id) => memoryLink("case", id)), ...run.notes.map((id) => memoryLink("note", id))];
+  return [links.length ? "Their words at the time were not kept, so these are today's." : "None.", h("div.memories", {}, links)];
 }
 
 function details(run) {
@@ -29,7 +38,7 @@ function details(run) {
     ["Answer", run.answer && longText(run.answer)],
     ["Error", run.error],
     ["Judged", run.reason],
-    ["Case", run.case && h("a", { href: href("case", { id: run.case }) }, run.case)],
+    ["Case", run.case && h("a", { href: href("case", { id: run.case }) }, "What was learned")],
     ["Models", run.planner === run.executor ? run.planner : `${run.planner} planned, ${run.executor} executed`],
     ["Cost", `${calls}, ${number(input_tokens)} tokens in and ${number(output_tokens)} out, ${seconds.toFixed(1)} s`],
     ["Time", moment(run.created)],

@@ -5,16 +5,24 @@ import { h } from "../dom.js";
 import { count, moment, shorten } from "../format.js";
 import { runBadges } from "../parts/memories.js";
 import { heading, pageParams, pager } from "../parts/page.js";
+import { chosen, searchForm } from "../parts/search.js";
 import { emptyState } from "../parts/states.js";
 import { href } from "../route.js";
 
-export async function runsView(params) {
-  const page = await api.get("runs", pageParams(params));
+const FILTERS = {
+  status: { label: "Status", choices: { answered: "Answered", stopped: "Stopped", failed: "Failed" } },
+  rated: { label: "Rated", choices: { true: "Yes", false: "No" } },
+};
+
+export async function runsView(params, scope) {
+  const page = await api.get("runs", { ...pageParams(params), ...chosen(params, FILTERS), q: params.q?.trim() });
+  const nothing = scope.runs
+    ? emptyState("search", "No such runs", "Try other words or fewer filters.")
+    : emptyState("runs", "No runs yet", "Give the agent a task, and its trace appears here.", "casenote ask TASK --model NAME");
   return [
     heading("Runs", "Each task that the built-in agent worked on, step by step."),
-    page.total
-      ? [h("div.card.rows", {}, page.items.map(runRow)), pager(page)]
-      : emptyState("runs", "No runs yet", "Give the agent a task, and its trace appears here.", "casenote ask TASK --model NAME"),
+    searchForm("runs", params, "Words of a task or an answer", FILTERS),
+    page.total ? [h("div.card.rows", {}, page.items.map(runRow)), pager(page)] : nothing,
   ];
 }
 

@@ -1,69 +1,123 @@
 // The LLM queue, and tidy's proposals.
 
 import { api } from "../api.js";
-import { h } from "../dom.js";
-import { count, number } from "../format.js";
+import { fill, h } from "../dom.js";
+import { count, forPeople, number } from "../format.js";
 import { actionButton } from "../parts/dialogs.js";
-import { memoryLink } from "../parts/memories.js";
-import { badge, heading, pageParams, pager, section, stat } from "../parts/page.js";
+import { folded, memoryLink } from "../parts/memories.js";
+import { badge, heading, PAGE_SIZE, pageParams, pager, section, stat } from "../parts/page.js";
 import { emptyState, loading } from "../parts/states.js";
+import { refresh } from "../route.js";
 
 const POLL_MS = 3000;
-const MOST_SHOWN = 4;
+const MOST_SHOWN = 8;
 const FATES = { merge: "retire", retire: "retire", summarize: "summarize", compress: "fold in" };
+const SMALL = { name: "button.small" };
 
 export async function upkeepView(params, scope) {
   const worker = scope.model
     ? `The model ${scope.model} describes and links each note in the background.`
-    : "This server has no model, so it leaves the queue alone. Start it with --model NAME to have notes described and linked.";
+    : "This server has no model, so it leaves the queue alone. With one, notes are described and linked.";
   return [
     heading("Upkeep", "Background work, and suggestions for keeping the memory clean."),
-    section("LLM queue", worker, loading((reload) => queue(scope, reload))),
-    section("Tidy proposals", "Accepting one can be undone in its history. A rejected one is not made again.", loading(() => proposals(params, scope))),
+    section("LLM queue", worker, loading(() => queue(scope))),
+    section("Tidy proposals", "Accepting and rejecting can both be undone.", loading(() => proposals(params, scope))),
+    loading(() => rejections(scope)),
   ];
 }
 
-async function queue({ model, read_only }, reload) {
-  const status = await api.get("queue");
-  const enqueue = () => api.post("enrich", { limit: 0 });
-  const stats = h(
+/** It is drawn again only when it has changed, so that an opened list stays open. */
+async function queue(scope) {
+  const box = h("div");
+  let last;
+  async function poll() {
+    const status = await api.get("queue");
+    if (JSON.stringify(status) !== last) fill(box, counts(status, scope), failures(status));
+    last = JSON.stringify(status);
+  }
+  const again = () => setTimeout(() => box.isConnected && poll().then(again, again), POLL_MS);
+  await poll();
+  again();
+  return box;
+}
+
+function counts(status, { model, read_only }) {
+  const handOver = (label) => model && !read_only && actionButton(label, () => api.post("enrich", { limit: 0 }), "Queued.", SMALL);
+  const retried = status.failed - status.given_up;
+  const fates = [retried && `${number(retried)} ${model ? "to be tried again" : "kept"}`, status.given_up && `${number(status.given_up)} given up`];
+  return h(
     "div.stats",
     {},
     stat("Waiting", number(status.waiting), `${number(status.running)} running`),
-    stat("Failed", number(status.failed), "kept, to be tried again"),
+    stat("Failed", number(status.failed), fates.filter(Boolean).join(", "), " ", status.failed > 0 && handOver("Try again now")),
     stat("Done", number(status.done), `${count(status.calls, "call")}, ${count(status.input_tokens + status.output_tokens, "token")}`),
-    stat(
-      "Not queued",
-      number(status.unqueued),
-      model && status.unqueued && !read_only ? actionButton("Queue them", enqueue, "Queued.", "button.small") : "added without a model",
+    stat("Not queued", number(status.unqueued), (status.unqueued && handOver("Queue them")) || "added without a model"),
+  );
+}
+
+function failures({ errors, failed }) {
+  const listed = Object.keys(errors);
+  const rows = [...Map.groupBy(listed, (id) => errors[id])].map(([error, ids]) =>
+    h(
+      "div.row",
+      {},
+      h("p.problem.stored", {}, forPeople(error)),
+      folded(count(ids.length, "note"), () => h("div.memories", {}, ids.map((id) => memoryLink("note", id)))),
     ),
   );
-  if (status.waiting || status.running) setTimeout(() => stats.isConnected && reload(), POLL_MS);
-  const errors = Object.entries(status.errors).map(([id, error]) =>
-    h("div.row", {}, memoryLink("note", id, "failed"), h("p.problem.stored", {}, error)),
-  );
-  return [stats, errors.length > 0 && h("div.card.rows.failures", {}, errors)];
+  const partial = failed > listed.length && h("p.row.muted", {}, `These are the latest ${listed.length} of ${number(failed)} failures.`);
+  return h("div.card.rows.failures", {}, rows, partial);
 }
 
 async function proposals(params, scope) {
   const page = await api.get("tidy", pageParams(params));
   if (!page.total) return emptyState("done", "Nothing to tidy", "No repeated, expired or unused memory was found.");
-  return [h("div.card.rows", {}, page.items.map((proposal) => proposalRow(proposal, scope))), pager(page)];
+  let open = page.items.length;
+  const onDecided = () => --open || refresh();
+  return [h("div.card.rows", {}, page.items.map((proposal) => proposalRow(proposal, scope, onDecided))), pager(page)];
 }
 
-function proposalRow({ id, kind, ids, keep, reason }, { read_only }) {
-  const shelf = kind === "compress" ? "case" : "note";
-  async function accept() {
-    const { proposals } = await api.post("tidy", { apply: true, only: [id] });
-    if (proposals[0]?.error) throw new Error(proposals[0].error);
+/** A decided row stays until all are decided, so that no other proposal slides under the pointer. */
+function proposalRow(proposal, { read_only }, onDecided) {
+  const { id } = proposal;
+  const actions = h("div.actions");
+  function decided(verdict, takeBack) {
+    fill(actions, actionButton("Undo", takeBack, "Undone.", SMALL), h("strong.verdict", {}, verdict));
+    onDecided();
   }
-  const reject = () => api.post("tidy", { reject: [id] });
-  const buttons = [actionButton("Reject", reject, "Rejected."), actionButton("Accept", accept, "Accepted.", "button.primary")];
+  async function accept() {
+    const [applied] = (await api.post("tidy", { apply: true, only: [id] })).proposals;
+    if (applied.error) throw new Error(forPeople(applied.error));
+    return applied;
+  }
+  const accepted = ({ revision_id }) => decided("Accepted", () => api.post("undo", { revision_id }));
+  const rejected = () => decided("Rejected", () => api.post("tidy", { restore: [id] }));
+  fill(
+    actions,
+    !read_only && [
+      actionButton("Reject", () => api.post("tidy", { reject: [id] }), "Rejected.", { then: rejected }),
+      actionButton("Accept", accept, "Accepted.", { name: "button.primary", then: accepted }),
+    ],
+  );
+  return row(proposal, actions);
+}
+
+async function rejections({ read_only }) {
+  const { items, total } = await api.get("rejections", { limit: 8 * PAGE_SIZE });
+  const restore = ({ id }) => !read_only && actionButton("Propose again", () => api.post("tidy", { restore: [id] }), "Restored.");
+  const list = () => h("div.card.rows", {}, items.map((one) => row(one, h("div.actions", {}, restore(one)))));
+  return total > 0 && section("Rejected", "These are not proposed again.", folded(count(total, "rejection"), list));
+}
+
+function row({ kind, ids, keep, reason }, actions) {
+  const shelf = kind === "compress" ? "case" : "note";
+  const links = (some) => some.map((one) => memoryLink(shelf, one, FATES[kind]));
+  const rest = ids.slice(MOST_SHOWN);
   return h(
     "div.row.proposal",
     {},
-    h("header", {}, badge(kind, "accent"), h("span.stored", {}, reason), h("div.actions", {}, !read_only && buttons)),
-    h("div.memories", {}, keep && memoryLink(shelf, keep, "keep"), ids.slice(0, MOST_SHOWN).map((one) => memoryLink(shelf, one, FATES[kind]))),
-    ids.length > MOST_SHOWN && h("p.muted.small", {}, `and ${number(ids.length - MOST_SHOWN)} more`),
+    h("header", {}, badge(kind, "accent"), h("span.stored", {}, reason), actions),
+    h("div.memories", {}, keep && memoryLink(shelf, keep, "keep"), links(ids.slice(0, MOST_SHOWN))),
+    rest.length > 0 && folded(`and ${number(rest.length)} more`, () => h("div.memories", {}, links(rest))),
   );
 }
