@@ -3,6 +3,7 @@
 import json
 import sys
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import click
 import pytest
@@ -236,3 +237,15 @@ def test_on_windows_arguments_are_not_expanded(monkeypatch, capsys):
     with pytest.raises(SystemExit):
         main()
     assert "$CASENOTE_DB" in capsys.readouterr().err
+
+
+def test_a_file_from_word_online_is_read(agent_memory):
+    document = pytest.importorskip("docx").Document()
+    document.add_paragraph("The launch is in May")
+    document.save("usual.docx")
+    with ZipFile("usual.docx") as usual, ZipFile("online.docx", "w") as online:
+        for name in usual.namelist():
+            renamed = (part.replace(b"document.xml", b"document2.xml") for part in (name.encode(), usual.read(name)))
+            online.writestr(next(renamed).decode(), next(renamed))
+    agent_memory.import_file("online.docx")
+    assert [note.text for note in agent_memory.list()] == ["The launch is in May"]

@@ -71,7 +71,7 @@ def _carried_options() -> tuple[list[str], dict[str, str]]:
     store = store_name()
     named = {"scope": chosen("scope"), "model": chosen("model"), "embedder": chosen("embedder") or settings().embedder}
     secrets = {"CASENOTE_TOKEN": chosen("token") or settings().token} if server_url() else {}
-    if "@" in store and "://" in store:
+    if "://" in store and ("@" in store or "password" in store):
         secrets["CASENOTE_URL" if server_url() else "CASENOTE_DB"] = store
     else:
         named["url" if server_url() else "db"] = store

@@ -31,10 +31,11 @@ class Change:
     before: str
     after: str
 
-    def diff(self) -> Iterator[str]:
+    def diff(self) -> list[str]:
         """The lines around a change may hold other servers' keys."""
         before, after = (scrub(text).splitlines() for text in (self.before, self.after))
-        return difflib.unified_diff(before, after, str(self.path), str(self.path), n=1, lineterm="")
+        lines = difflib.unified_diff(before, after, str(self.path), str(self.path), n=1, lineterm="")
+        return list(lines) or [f"A secret changes in {self.path}"]
 
     def apply(self) -> None:
         """All or nothing. A link stays a link, and a new file is its owner's alone."""
