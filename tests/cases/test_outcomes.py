@@ -140,11 +140,10 @@ def test_a_recall_keeps_what_it_showed_until_that_is_erased(memory, db, tmp_path
 
 @pytest.mark.one_database
 def test_blame_names_the_planted_memory_and_else_none(memory):
-    ids = [memory.add(f"{TASK} at desk {number}").id for number in range(4)]
-    ids += [memory.add_case(TASK, f"way {number}", 1).id for number in range(4)]
+    ids = [memory.add_case(TASK, f"way {number}", 1).id for number in range(8)]
     luck, named, false_alarms = random.Random(0), 0, 0
     for trial in range(40):
-        recall, planted = memory.recall(TASK), ids[trial % 8]
+        recall, planted = memory.recall(TASK, k=8), ids[trial % 8]
         found = memory.blame(recall.id, lambda prompt: (planted not in prompt) != (luck.random() < 0.1))  # noqa: B023
         assert (len(found.memories), found.reruns) == (8, 40)
         named += [(one.id, one.verdict) for one in found.memories if one.verdict != "unclear"] == [(planted, "harms")]
