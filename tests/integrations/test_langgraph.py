@@ -14,6 +14,8 @@ from langgraph.store.memory import InMemoryStore
 from casenote import InputError
 from casenote.integrations.langgraph import CasenoteStore
 
+pytestmark = pytest.mark.one_database
+
 LABELS = ["a", "ab", "a/b", "%2F", "ü "]
 KEYS = ["k", "", "K\0", '"k"']
 FILTERS = [

@@ -20,6 +20,7 @@ ITEMS = [
 ]
 
 
+@pytest.mark.one_database
 def test_it_agrees_with_the_reference_on_random_operations(backend):
     chance, settings = random.Random(1), {"a": None, "ab": SessionSettings(limit=3)}
     pairs = [
@@ -62,6 +63,7 @@ def test_erasing_a_note_takes_its_item_out_and_each_item_is_popped_once(backend)
     asyncio.run(check())
 
 
+@pytest.mark.one_database
 @pytest.mark.parametrize("streamed", [False, True])
 def test_a_run_recalls_stores_and_takes_feedback(billing, streamed):
     billing.add("The bakery pays by card")

@@ -1,11 +1,14 @@
 import asyncio
 import random
 
+import pytest
 from pydantic_ai import Agent
 from pydantic_ai.models.test import TestModel as Model
 
 from casenote import AsyncMemory
 from casenote.integrations.pydantic_ai import CasenoteMemory
+
+pytestmark = pytest.mark.one_database
 
 ANSWER = "I refunded the second payment of 14 crowns."
 

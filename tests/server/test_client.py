@@ -132,6 +132,7 @@ def test_notes(way):
     assert way.tidy() == [] and way.enrich().enriched == 0 and way.queue_status().waiting == 0
 
 
+@pytest.mark.one_database
 def test_messages_the_profile_and_forgetting(way):
     class Said:  # A framework's own message class.
         role, content = "user", "I work at Halvorsen Freight as a dispatcher."
@@ -150,6 +151,7 @@ def test_messages_the_profile_and_forgetting(way):
     assert way.profile().facts == ()
 
 
+@pytest.mark.one_database
 def test_an_image_is_read_where_the_caller_is(way, tmp_path):
     (tmp_path / "dot.gif").write_bytes(GIF)
     for note in (way.add("A dot", image=tmp_path / "dot.gif"), *way.add_many([{"text": "Two", "image": "dot.gif"}])):
@@ -213,6 +215,7 @@ def test_scopes_and_files(way, tmp_path):
     assert way.scopes(way.scope) == [way.scope]
 
 
+@pytest.mark.one_database
 def test_a_chat_is_imported_once(way, tmp_path):
     (tmp_path / "chat.txt").write_text(
         "23/05/2026, 09:30 - Ana: The van is red\n23/05/2026, 09:31 - Bo: Mine is blue\n"
@@ -222,6 +225,7 @@ def test_a_chat_is_imported_once(way, tmp_path):
     assert [(note.author, note.role) for note in way.list()] == [("Bo", "participant"), ("Ana", "user")]
 
 
+@pytest.mark.one_database
 def test_errors(way, tmp_path):
     recall = way.recall("Anything")
     way.feedback(recall.id, 1)

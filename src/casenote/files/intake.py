@@ -133,7 +133,7 @@ def report(intakes: Sequence[Intake], new_notes: int, *, dry_run: bool = False) 
         total(found.formats for found in findings),
         total(found.skipped for found in findings),
         tuple(warning for found in findings for warning in found.warnings),
-        tuple(sample for intake in intakes for sample in intake.samples)[: _SAMPLES * dry_run],
+        tuple(sample for intake in intakes for sample in intake.samples)[: _SAMPLES if dry_run else 0],
     )
 
 

@@ -10,7 +10,7 @@ from casenote.cases.history import delete_case
 from casenote.cases.reading import records as case_records
 from casenote.context import Context
 from casenote.embedding.loading import DEFAULT_EMBEDDER
-from casenote.errors import NotFoundError
+from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_NAME_CHARS, check_flag, check_name, check_text
 from casenote.notes.editing import commit
 from casenote.notes.removal import erase_notes, prepare_erasure
@@ -44,6 +44,8 @@ def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | N
         listed = {row.key[0] for row in found if row.table in _LISTED}
         near = [note_id for note_id in near if note_id not in listed][:_MAX_RELATED]
         if only is not None:
+            if not isinstance(only, Iterable):
+                raise InputError(f"only must be a list of ids, not {type(only).__name__}")
             picked = {check_name(one, "each of only") for one in ([only] if isinstance(only, str) else only)}
             if unknown := picked - listed - set(near):
                 raise NotFoundError(f"nothing on this subject has the id {min(unknown)!r} now; list it again")
