@@ -81,6 +81,14 @@ def test_rewordings_pool_and_different_plans_do_not(memory, first, second, plans
 
 
 @pytest.mark.one_database
+def test_a_long_record_outranks_one_lucky_try_of_a_plan_that_sounds_right(memory):
+    for number in range(10):
+        memory.add_case(f"Refund order {1000 + 37 * number}", "escalate to a manager", number != 4)
+    memory.add_case("Refund order 4321", "refund the order", 1)
+    assert [plan.tries for plan in memory.recall(TASK).plans] == [10, 1]
+
+
+@pytest.mark.one_database
 def test_one_close_case_is_shown_and_a_far_one_is_not(memory):
     memory.add_case("Run the test suite", "pnpm test", 1)
     assert "Run the test suite" in memory.recall("run the tests").prompt

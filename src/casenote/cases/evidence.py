@@ -26,6 +26,7 @@ _FORETOLD = 48
 # A try counts half after this many later ones on similar tasks: of its own plan, or of any.
 _OWN_HALF_LIFE, _ANY_HALF_LIFE = 12, 50
 _NEAR_COPY = 0.75
+_PROVEN_TRIES, _PROVEN_REWARD = 3, 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +89,10 @@ def estimate_chances(tries: Tries) -> Chances:
     latest[tries.plans[near > 0.5]] = tries.rewards[near > 0.5]
     failing = (latest < SUCCESS) & (gained < 0.45 * weight)
     chance = np.where(failing, np.minimum(chance, (gained + 0.5) / (weight + 1)), chance)
+    # Nor does it lift a few lucky tries over a long, good record on the same tasks.
+    proven = weight[gained >= _PROVEN_REWARD * weight].max(initial=0)
+    lucky = (proven >= _PROVEN_TRIES) & (gained >= 0.5) & (2 * weight < proven)
+    chance = np.where(lucky, np.minimum(chance, (gained + 1) / (weight + 2)), chance)
     return Chances(chance, *wilson(chance, weight + 1), weight, gained, fresh, reaches)
 
 
