@@ -60,6 +60,7 @@ def test_a_stale_save_is_refused_and_keeps_what_was_typed(memory, visit, kind):
     assert getattr(memory.get(item.id), field.lower()) == "Cocoa"
 
 
+@pytest.mark.one_database
 def test_saving_changes_only_what_was_typed(memory, visit):
     note = memory.add("one\r\ntwo\nthree\r\nfour", tags=["Lima, Peru", "old"])
     page = visit(memory, f"note?id={note.id}")
@@ -78,6 +79,7 @@ def test_saving_changes_only_what_was_typed(memory, visit):
     assert (memory.get(case.id).plan, memory.get(case.id).reward) == ((case.plan[0], "check twice"), 0.8)
 
 
+@pytest.mark.one_database
 def test_a_second_click_hits_nothing_else(memory, visit):
     memory.add_many([{"text": text, "expires": "2020-01-01"} for text in ("Milk", "Eggs", "Rice")])
     page = visit(memory, "upkeep")
@@ -101,6 +103,7 @@ def test_a_second_click_hits_nothing_else(memory, visit):
     assert memory.get(note.id).text == "Tea"
 
 
+@pytest.mark.one_database
 def test_nothing_is_deleted_while_another_scope_loads(memory, visit):
     other = memory.scoped(f"{memory.scope} too")
     for one in (memory, other):

@@ -40,6 +40,7 @@ def test_finding_and_correcting_a_note_by_keyboard(memory, visit):
     assert [note.id for note in memory.list()] == ["tram"]
 
 
+@pytest.mark.one_database
 def test_stored_text_is_never_markup(memory, visit):
     scope = memory.scoped(MARKUP)
     fields = dict.fromkeys(("id", "text", "author", "thread", "context", "source"), MARKUP)
@@ -64,7 +65,7 @@ def test_runs_impact_and_tidying_on_the_sample(visit_own):
         page = visit_own(memory, "#/runs")
         page.get_by_text("never arrived at Little Marrow").click()
         expect(page.locator(".timeline")).to_contain_text("open_locker")
-        expect(page.locator("a.memory").first).to_contain_text("parcel")
+        expect(page.locator(".memories")).to_contain_text("Little Marrow")
         press(page, "It worked")
         expect(page.locator("article")).to_contain_text("reward 1.00")
 
@@ -211,6 +212,7 @@ def test_days_are_shown_and_filtered_in_the_readers_zone(memory, visit):
         expect(visit(memory, view).locator("a.row")).to_have_text([re.compile("^late3 May 2026")])
 
 
+@pytest.mark.one_database
 def test_back_and_actions_keep_the_scroll_position(memory, visit):
     memory.add_many([{"text": f"item {n}", "expires": "2020-01-01"} for n in range(20)])
     page = visit(memory, "upkeep")

@@ -26,7 +26,7 @@ _ROWS_PER_READ = 500
 # These hold bookkeeping, or a model's words, which go with the notes that they came from.
 _NOT_WORDS = {
     "time", "expires", "last_tried", "derived", "role", "action", "actor", "status", "kind", "type", "planner",
-    "executor", "notes", "cases", "sources", "cause", "target", "run", "merged_into",
+    "executor", "notes", "cases", "sources", "cause", "target", "run", "merged_into", "media_type", "taken",
 }  # fmt: skip
 
 

@@ -38,6 +38,7 @@ const row = (statement, pinned, { read_only }) =>
     h(
       "div.meta",
       {},
+      statement.author && h("strong.stored", {}, statement.author),
       source(statement),
       pinned && badge("pinned", "accent"),
       statement.standing && badge("always served", "warn"),
