@@ -26,7 +26,7 @@ class Interrupted(WordCounts):
 
 
 def test_the_python_interface_has_every_declared_field():
-    assert set(inspect.signature(Memory.add).parameters) == {"self", "id", *OWN_FIELDS}
+    assert set(inspect.signature(Memory.add).parameters) == {"self", "id", "image", *OWN_FIELDS}
     assert set(KINDS) <= {field.name for field in dataclasses.fields(Note)}
 
 
