@@ -29,9 +29,13 @@ from casenote.store import notes, passages
 from casenote.store.index import Floats
 
 # What one query of each set weighs. The small stores come in several arrangements.
-WEIGHTS = {"locomo": 1.5, "beam": 2.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.5}
+WEIGHTS = {"locomo": 1.5, "beam": 2.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.5, "buried": 0.4}
 RANKED = {"locomo": 10, "beam": 10, "hotpotqa": 5}
-KEPT = 0.96  # the share of answerable queries that pass recall's threshold, which leaves room for ranking errors
+KEPT = 0.965  # the share of answerable queries that pass recall's threshold, which leaves room for ranking errors
+RISING = (
+    "meaning.whole", "meaning.rare", "meaning.expected", "words.", "terms.", "literal.", "subject.", "answer.",
+    "date.within", "author.named", "role.lead", "role.assistant_asked", "best_", "worst_", "last_", "terms_held",
+)  # fmt: skip
 BATCH = 32
 TOPICS = Path(__file__).with_name("topics.txt")
 Batch = tuple[Floats, Callable[[Floats], Floats]]  # inputs, and the loss's gradient by the outputs
@@ -48,6 +52,9 @@ class Example:
 
     def scores(self, network: ranker.Network) -> Floats:
         return network(self.measured.signals) + ranker.set_bonus(self.weighed, self.measured.signals)
+
+    def finds(self, network: ranker.Network, k: int) -> bool:
+        return bool(self.relevant[np.argsort(-self.scores(network))[:k]].any())
 
 
 def fit_topics(context: Context) -> None:
@@ -79,6 +86,8 @@ def training_corpora(sets: dict[str, list[Corpus]]) -> Iterator[tuple[str, Corpu
         yield "replies", Corpus(corpus.notes, chance.sample(list(questions_on_replies(corpus, chance)), 12))
     for corpus in fit["small"]:
         yield from (("small", one) for one in arrangements(corpus, fit["hotpotqa"][0].notes, chance))
+    for corpus in fit["small"][::2]:
+        yield "buried", buried(corpus, fit["hotpotqa"][0].notes, chance)
 
 
 def questions_on_replies(corpus: Corpus, chance: random.Random) -> Iterator[Question]:
@@ -107,9 +116,31 @@ def arrangements(corpus: Corpus, documents: list[dict[str, Any]], chance: random
     yield holding([chance.choice(pair) for pair in zip(plain, turns, strict=True)])
     if "mixed" in corpus.questions[0].subsets[0]:  # The assistant may be the one who said it.
         yield holding([note | {"role": chance.choice(["user", "assistant"])} for note in turns])
+    else:
+        echoed = [[turn, echo(turn, chance)] for turn in turns]
+        yield holding([turn for pair in echoed for turn in pair])
+        for pair in chance.sample(echoed, 4):
+            yield Corpus(pair, [question for question in corpus.questions if pair[0]["id"] in question.evidence])
     for size in (1, 3, 6):
         few = holding(chance.sample(plain, size))
         yield Corpus(few.notes, [q for q in few.questions if q.evidence or chance.random() < size / len(plain)])
+
+
+def echo(turn: dict[str, Any], chance: random.Random) -> dict[str, Any]:
+    """Assistants repeat what they are told, and the user's own words are the better evidence."""
+    yours = {"I": "you", "I'm": "you're", "I've": "you've", "my": "your", "My": "Your", "We": "You", "User": "You"}
+    said = " ".join(yours.get(word, word) for word in turn["text"].rstrip(".").split()[:12])
+    wording = chance.choice(["So {}.", "Got it: {}.", "{}, how interesting!", "Good to know that {}. Tell me more?"])
+    return turn | {"id": f"echo {turn['id']}", "role": "assistant", "text": wording.format(said)}
+
+
+def buried(corpus: Corpus, documents: list[dict[str, Any]], chance: random.Random) -> Corpus:
+    """Each fact in the middle of a document on something else."""
+    hidden = []
+    for note in corpus.notes:
+        before, stop, after = chance.choice(documents)["text"][:600].partition(". ")
+        hidden.append({"id": note["id"], "text": f"{before}{stop}{note['text']} {after}"})
+    return Corpus(hidden, corpus.questions)
 
 
 def collect(store: Memory, context: Context, corpora: Sequence[tuple[str, Corpus]]) -> dict[bool, list[Example]]:
@@ -131,8 +162,13 @@ def collect(store: Memory, context: Context, corpora: Sequence[tuple[str, Corpus
     return examples
 
 
-def train(batches: list[Batch], *, units: int, decay: float, epochs: int, seed: int = 0) -> ranker.Network:
-    """Adam on standardised inputs, with a linear part beside the hidden units."""
+def train(
+    batches: list[Batch], *, units: int, decay: float, epochs: int, rising: Sequence[bool] = (), seed: int = 0
+) -> ranker.Network:
+    """Adam on standardised inputs, with a linear part beside the hidden units.
+
+    More of an input that is `rising` never lowers the output, however unlike the training data a store is.
+    """
     chance = np.random.default_rng(seed)
     everything = np.concatenate([inputs for inputs, _ in batches], axis=1)
     mean, scale = everything.mean(axis=1, keepdims=True), everything.std(axis=1, keepdims=True) + 0.02
@@ -141,6 +177,7 @@ def train(batches: list[Batch], *, units: int, decay: float, epochs: int, seed: 
     shapes = ((size, 0), (1, 0), ((units, size), 0.5 / size**0.5), ((units, 1), 0), (units, 0.2))
     weights = [chance.normal(0, spread, shape).astype(np.float32) for shape, spread in shapes]
     linear, constant, hidden, bias, output = weights
+    signs, held = np.sign(output), np.flatnonzero(rising)
     momenta, squares = [0 * weight for weight in weights], [0 * weight for weight in weights]
     order = np.concatenate([chance.permutation(len(batches)) for _ in range(epochs)])
     for step, position in enumerate(order, 1):
@@ -160,6 +197,8 @@ def train(batches: list[Batch], *, units: int, decay: float, epochs: int, seed: 
             square += 0.01 * (gradient**2 - square)
             rate = 0.02 * (1 - step / len(order)) / (1 - 0.9**step)
             weight -= rate * momentum / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
+        linear[held], output[:] = np.maximum(linear[held], 0), signs * np.maximum(signs * output, 0)
+        hidden[:, held] *= hidden[:, held] * signs[:, None] > 0
     # The linear part is one unit minus its mirror image.
     hidden = np.vstack([hidden, linear, -linear]) / scale.T
     bias = np.vstack([bias, constant, -constant]) - hidden @ mean
@@ -191,19 +230,25 @@ def fit_ranker(examples: Sequence[Example], seed: int = 0) -> ranker.Network:
     usable = [one for one in examples if one.relevant.any()]
     random.Random(seed).shuffle(usable)
     batches = [ranking_batch(usable[start : start + BATCH]) for start in range(0, len(usable), BATCH)]
-    return train(batches, units=16, decay=0.008, epochs=14, seed=seed)
+    rising = [name.startswith(RISING) for name in SIGNALS]
+    return train(batches, units=16, decay=0.008, epochs=14, rising=rising, seed=seed)
 
 
-def fit_chance(inputs: Floats, labels: Floats, weights: Floats, *, units: int, decay: float) -> ranker.Network:
+def fit_chance(
+    inputs: Floats, labels: Floats, weights: Floats, *, units: int, rising: Sequence[bool]
+) -> ranker.Network:
     def gradient(outputs: Floats) -> Floats:
         result: Floats = (0.5 + 0.5 * np.tanh(outputs / 2) - labels) * (weights / weights.sum())
         return result
 
-    return train([(inputs, gradient)], units=units, decay=decay, epochs=600)
+    return train([(inputs, gradient)], units=units, decay=0.004 * bool(units), epochs=600, rising=rising)
 
 
 def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: str) -> dict[str, Any]:
-    examples = [one for one in examples if one.relevant.any() or not one.question.evidence]
+    # Evidence that the ranker misses says nothing of what an answer looks like, least of all when it is buried.
+    examples = [
+        one for one in examples if not one.question.evidence or one.finds(network, 1 if one.source == "buried" else 10)
+    ]
     rows, hits = [], []
     for one in examples:
         scores = one.scores(network)
@@ -213,14 +258,19 @@ def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: s
         firsts = order[np.sort(np.unique(one.notes[order], return_index=True)[1])[:10]]
         if one.question.evidence:
             weight = 1 if one.source == "small" else 0.5
-            hits += [(scores[at] - total, scores[at] - scores[best], one.relevant[at], weight) for at in firsts]
+            hits += [
+                (relevance.odds_of(scores[at] - total), scores[at] - scores[best], one.relevant[at], weight)
+                for at in firsts
+            ]
     inputs = np.array(rows, np.float32).T
     answerable = np.array([one.relevant.any() for one in examples], np.float32)
     small = np.array([one.source == "small" for one in examples])
     weights = np.where(small | (answerable == 0), 1, 0.3).astype(np.float32)
-    answered = fit_chance(inputs, answerable, weights, units=6, decay=0.004)
+    answered = fit_chance(
+        inputs, answerable, weights, units=6, rising=[name.startswith(RISING) for name in relevance.INPUTS]
+    )
     *gaps, labels, weights = np.array(hits, np.float32).T
-    share = fit_chance(np.array(gaps), labels, weights, units=0, decay=0)
+    share = fit_chance(np.array(gaps), labels, weights, units=0, rising=[True, True])
     personal = np.array([relevance.is_personal(row) for row in rows])
     groups = [answered(inputs)[small & (answerable > 0) & (personal == kind)] for kind in (False, personal.any())]
     return as_json(answered, relevance.INPUTS) | {
@@ -242,6 +292,7 @@ def write(weights: dict[str, Any]) -> None:
     text = re.sub(r"\[[^]]*]", lambda row: json.dumps(json.loads(row[0])), json.dumps(weights, indent=1))
     ranker.WEIGHTS_FILE.write_text(text + "\n")
     ranker.fitted_weights.cache_clear()
+    ranker.fitted_network.cache_clear()
 
 
 def fit_all(examples: dict[bool, list[Example]], multilingual: list[Example]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Each signal decides a case that the others leave open."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 
@@ -145,3 +146,52 @@ def test_hits_come_best_first_each_with_a_reason(memory):
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert "matches rye, bread" in hits[0].why
     assert all(hit.why for hit in hits)
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(
+    "wording", ["Version {}.{}.{} was released", "Shipped v{}.{}.{}", "The host at 10.{}.{}.{}:8080 was rebooted"]
+)
+def test_dotted_identifiers_match_exactly_among_look_alikes(memory, wording):
+    numbers = list(product((1, 2, 3), repeat=3))
+    memory.add_many([{"id": str(own), "text": wording.format(*own)} for own in numbers])
+    for own in numbers:
+        name = ("10.{}.{}.{}" if "host" in wording else "{}.{}.{}").format(*own)
+        assert first(memory, f"what happened with {name}?").note.id == str(own)
+
+
+def test_width_does_not_matter_and_a_reason_names_only_what_is_there(memory):
+    wide, other = memory.add_many(["Part ＣＮ－Ｂ７７１２ is back in stock", "Part CN-B7700 is back in stock"])
+    exact, near = memory.search("CN-B7712", 2)
+    assert (exact.note.id, near.note.id) == (wide.id, other.id)
+    assert "matches cn-b7712;" in exact.why and "7712" not in near.why
+    assert first(memory, "ＣＮ－Ｂ７７００").note.id == other.id
+
+
+@pytest.mark.parametrize(("query", "wanted"), [("مدرسة", 0), ("الطبيب", 1), ("שלום", 2), ("ວຽງຈັນ", 3), ("ເຂົ້າໜຽວ", 4)])
+def test_words_are_found_without_vowel_marks_or_spaces(memory, query, wanted):
+    texts = ["ذَهَبَ الوَلَدُ إِلَى المَدْرَسَةِ", "زَارَ الطَّبِيبُ المَرِيضَ", "שָׁלוֹם עֲלֵיכֶם", "ຂ້ອຍອາໄສຢູ່ວຽງຈັນ", "ລາວມັກກິນເຂົ້າໜຽວ"]
+    notes = memory.add_many(texts)
+    hit = first(memory, query)
+    assert hit.note.id == notes[wanted].id and "matches" in hit.why
+
+
+@pytest.mark.one_database
+def test_whose_turn_wins_follows_whose_words_are_asked_for(memory):
+    said = {
+        "user": "I need a tent for cycling trips, and my limit is 300 euros",
+        "assistant": "Take the Vango Nevis tent: it weighs two kilos and packs short enough for panniers.",
+    }
+    memory.add_messages([{"role": role, "content": text} for role, text in said.items()], thread="chat")
+    for query, role in [
+        ("what did you recommend?", "assistant"),
+        ("which tent was your pick?", "assistant"),
+        ("remind me of the tent you came up with", "assistant"),
+        ("what tent was suggested to me?", "assistant"),
+        ("u mentioned a tent, which one", "assistant"),
+        ("what did the assistant say about tents", "assistant"),
+        ("how heavy is the Vango Nevis?", "assistant"),
+        ("what did I tell you about tents?", "user"),
+        ("can you remind me of my limit for the tent?", "user"),
+    ]:
+        assert first(memory, query).note.role == role, query

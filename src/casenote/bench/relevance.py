@@ -15,11 +15,15 @@ _HITS = 5
 
 @dataclass(frozen=True, slots=True)
 class RelevanceReport:
-    """`first` and `kept` are shares of the answerable queries, and `silent` of those about something never said."""
+    """`first` and `kept` are shares of the answerable queries, and `silent` of those about something never said.
+
+    `others` is the mean number of notes that are recalled beside the evidence.
+    """
 
     answerable: int
     first: float
     kept: float
+    others: float
     never_said: int
     silent: float
     calibration_error: float
@@ -43,7 +47,7 @@ def read_small_stores() -> list[Corpus]:
 
 
 def measure_relevance(store: Memory, corpora: list[Corpus], progress: Progress) -> dict[str, RelevanceReport]:
-    first, kept, silent = (defaultdict[str, list[bool]](list) for _ in range(3))
+    first, kept, others, silent = (defaultdict[str, list[int]](list) for _ in range(4))
     chances: defaultdict[str, list[tuple[float, bool]]] = defaultdict(list)
     for done, corpus in enumerate(corpora, 1):
         with filled_scope(store, corpus) as memory:
@@ -54,6 +58,7 @@ def measure_relevance(store: Memory, corpora: list[Corpus], progress: Progress) 
                 if question.evidence:
                     first[subset].append(hits[0].note.id in question.evidence)
                     kept[subset].append(question.evidence <= recalled)
+                    others[subset].append(len(recalled - question.evidence))
                 else:
                     silent[subset].append(not recalled)
         progress(done, len(corpora))
@@ -62,6 +67,7 @@ def measure_relevance(store: Memory, corpora: list[Corpus], progress: Progress) 
             len(kept[subset]),
             fmean(first[subset]),
             fmean(kept[subset]),
+            fmean(others[subset]),
             len(silent[subset]),
             fmean(silent[subset]),
             calibration_error(own),

@@ -21,6 +21,7 @@ from casenote.notes.images.pictures import Picture, check_pictures, with_files_r
 from casenote.records.images import Image
 from casenote.records.notes import AUTOMATIC_KINDS, KINDS, OWN_FIELDS, Description, Link, Note, NoteFields, check_fields
 from casenote.search.indexing import Document, build_passages
+from casenote.search.language import notice_once
 from casenote.search.names import Names, find_names
 from casenote.statements import indexing as statements
 from casenote.statements.reading import Reading, Speech, read_speeches, speech_of
@@ -271,6 +272,7 @@ class Editor:
         if documents:
             self.context.embedding.load(self.transaction)
             self.context.embedding.verify(self.transaction, claim=True)
+            notice_once(self.transaction, self.context.embedding.embedder.name, (d.text for d in documents.values()))
             # All are there, unless another writer changed one of these notes between the two steps.
             self._prepared.embed(documents.values())
         return {seq: self._prepared.passages[document] for seq, document in documents.items()}

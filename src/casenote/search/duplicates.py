@@ -24,7 +24,8 @@ def without_duplicates(hits: Sequence[tuple[Hit, Floats | None]]) -> list[Hit]:
     for hit, vector in hits:
         for position, (other, other_vector) in enumerate(kept):
             cosine = 0.0 if vector is None or other_vector is None else float(vector @ other_vector)
-            if cosine >= _ALIKE and hit.note.author == other.note.author and _same(hit.excerpt, other.excerpt, cosine):
+            one_voice = (hit.note.author, hit.note.role) == (other.note.author, other.note.role)
+            if cosine >= _ALIKE and one_voice and _same(hit.excerpt, other.excerpt, cosine):
                 if (not hit.outdated, hit.note.time) > (not other.outdated, other.note.time):
                     kept[position] = hit, vector
                 break

@@ -1,8 +1,13 @@
 """Notice text that the default embedder, which reads only English, cannot understand."""
 
+import logging
 import re
+from collections.abc import Iterable
 
+from casenote.embedding.loading import DEFAULT_EMBEDDER
 from casenote.search.english import STOP_WORDS
+from casenote.store import embedder_stamp
+from casenote.store.database import Transaction
 
 _SAMPLE_CHARS = 600
 _WORD = re.compile(r"[^\W\d_]+")
@@ -30,3 +35,8 @@ def is_foreign(text: str) -> bool:
     if not sample.isascii() and 3 * len(_OTHER_SCRIPT.findall(sample)) > sum(map(len, words)) + 6 * english:
         return True
     return len(_FOREIGN.intersection(words)) >= english + 2
+
+
+def notice_once(transaction: Transaction, embedder: str, texts: Iterable[str]) -> None:
+    if embedder == DEFAULT_EMBEDDER and any(map(is_foreign, texts)) and embedder_stamp.claim_notice(transaction):
+        logging.getLogger("casenote").warning(_NOTICE)

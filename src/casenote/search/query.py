@@ -16,7 +16,7 @@ from casenote.search.english import BASE_FORMS, MONTHS, STOP_WORDS
 from casenote.search.language import is_foreign
 from casenote.search.names import subject_term
 from casenote.search.terms import fold, identifiers, is_unspaced, term_of, word_tokens, words
-from casenote.search.topics import expected_answer
+from casenote.search.topics import PRESETS, expected_answer
 from casenote.search.word_match import content_positions
 from casenote.store.index import Floats
 
@@ -72,6 +72,7 @@ class Query:
     zone: tzinfo
     wanted_traits: int
     asks_assistant: bool
+    preset: bool  # whether the embedder is one that the ranker was fitted with
     unreadable: bool  # in a language that the embedder does not know
 
 
@@ -117,6 +118,7 @@ def read_query(context: Context, text: str, zone: tzinfo = UTC, encoding: Encodi
         zone=zone,
         wanted_traits=sum(trait for trait, pattern in _ASKS_FOR.items() if pattern.search(folded)),
         asks_assistant=asks_assistant,
+        preset=embedder in PRESETS,
         unreadable=embedder == DEFAULT_EMBEDDER and is_foreign(text),
     )
 

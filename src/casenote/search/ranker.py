@@ -62,7 +62,7 @@ def fitted_weights() -> dict[str, Any]:
 
 
 @cache
-def _network(has_words: bool) -> Network:
+def fitted_network(has_words: bool) -> Network:
     return Network.from_json(fitted_weights()["with_words" if has_words else "without_words"], SIGNALS)
 
 
@@ -72,6 +72,11 @@ class Ranking:
     pool: Pool
     measured: Measured
     scores: Floats
+
+    def singles_out(self, position: int | None, other: int | None) -> bool:
+        """Whether the query names an identifier or a date that the first passage has, and the other lacks."""
+        named = self.measured.signals[[ROW["literal.share"], ROW["date.within"]]]
+        return position is not None and bool((named[:, position] > (0 if other is None else named[:, other])).any())
 
     def reasons(self, positions: list[int]) -> list[list[str]]:
         measured = self.measured
@@ -104,7 +109,7 @@ def rank(index: Index, weighed: WeighedQuery, pool: Pool, without: Collection[st
     for row, name in enumerate(SIGNALS) if without else ():
         if name.partition(".")[0] in without and not name.startswith("words."):
             signals[row] = signals[row].mean()
-    scores = _network(measured.matches is not None)(signals) + set_bonus(weighed, signals)
+    scores = fitted_network(measured.matches is not None)(signals) + set_bonus(weighed, signals)
     return Ranking(weighed, pool, measured, scores)
 
 

@@ -21,35 +21,48 @@ from casenote.store.index import Floats
 OTHER_MODEL = "other"
 
 _OF_THE_BEST = (
-    "meaning.rare_words", "words.rare", "words.standing_out", "author.named", "role.assistant_asked", "wording.length",
+    "meaning.rare_words", "words.rare", "words.standing_out", "words.expected", "author.named",
+    "role.assistant_asked", "wording.length",
 )  # fmt: skip
 _ROWS = [ROW[name] for name in _OF_THE_BEST]
 INPUTS = (
-    "best_cosine", "mean_cosine", "passages", "terms", "terms_held", "first_person",
+    "best_cosine", "best_lead", "passages", "terms", "terms_held", "first_person",
     "best_rare_words", "worst_word", "last_word", "on_topic", "best_expanded", *_OF_THE_BEST,
 )  # fmt: skip
 _EXPECTED = 1.5  # the weight of the expected answer beside the query
 _ON_TOPIC = 0.25
 _SURE = 0.9  # for an exact identifier
-_LIKELY = 0.6  # for a day that was named and has notes
-_WORTH_SHOWING = 0.02  # a note's share, in a scope that has an answer
+_LIKELY = 0.6  # for a passage that is close, has every word of the query, or is from the day asked about
+_CLOSE = 0.6  # cosine
+_NEARLY_ALL = 0.9
+_WORTH_SHOWING = 0.08  # a note's share, in a scope that has an answer
+_NEAR_THE_BEST = 1.0  # in score. Where many notes answer, each has a small share.
 
 
 @dataclass(frozen=True, slots=True)
 class Relevance:
     answered: float  # the chance that the scope holds an answer
     threshold: float  # below which a recall takes it to hold none
-    slope: float
-    offset: float
+    share_weights: list[float]
+    best_score: float
+    total: float  # the log of the sum of the exponentials of all scores
 
     def of(self, score: float) -> float:
         return self.answered * self._share(score)
 
     def is_worth_showing(self, score: float) -> bool:
-        return self.answered >= self.threshold and self._share(score) >= _WORTH_SHOWING
+        likely = self._share(score) >= _WORTH_SHOWING or score >= self.best_score - _NEAR_THE_BEST
+        return likely and self.answered >= self.threshold
 
     def _share(self, score: float) -> float:
-        return logistic(self.slope * score + self.offset)
+        by_odds, by_gap, bias = self.share_weights
+        return logistic(by_odds * odds_of(score - self.total) + by_gap * (score - self.best_score) + bias)
+
+
+def odds_of(log_share: float) -> float:
+    """The log odds of a share, which is never taken to be certain."""
+    log_share = min(log_share, -0.005)
+    return log_share - math.log(-math.expm1(log_share))
 
 
 def logistic(value: float) -> float:
@@ -62,15 +75,17 @@ def estimate(ranking: Ranking, embedder: str) -> Relevance:
     best, total = best_and_total(ranking.scores, ranking.pool.allowed)
     values = inputs(weighed, ranking.measured, best, model)
     answered = logistic(_network(model)(np.array(values, np.float32)[:, None]).item())
+    if weighed.query.preset and values[INPUTS.index("best_cosine")] >= _CLOSE:
+        answered = max(answered, _LIKELY)
     if weighed.query.unreadable:  # Its vector says little but which language it is in.
         answered = min(answered, 2 * values[INPUTS.index("terms_held")] ** 2)
     if weighed.query.literal_terms and _holds_literals(weighed, ranking.measured, best):
         answered = max(answered, _SURE)
-    if weighed.query.date_words and signals[ROW["date.within"], best]:
+    every_word = values[INPUTS.index("terms_held")] > _NEARLY_ALL
+    if every_word or (weighed.query.date_words and signals[ROW["date.within"], best]):
         answered = max(answered, _LIKELY)
-    to_total, to_best, bias = fitted["share"]
-    offset = bias - to_total * total - to_best * ranking.scores.item(best)
-    return Relevance(answered, fitted["thresholds"][is_personal(values)], to_total + to_best, offset)
+    threshold = fitted["thresholds"][is_personal(values)]
+    return Relevance(answered, threshold, fitted["share"], ranking.scores.item(best), total)
 
 
 def best_and_total(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, float]:
@@ -83,15 +98,15 @@ def best_and_total(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, flo
 def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str) -> list[float]:
     """The values of INPUTS. Unlike the ranker's signals, they count what the query asks for and no passage has."""
     cosines, signals, expected = measured.cosines, measured.signals, weighed.query.expected
-    closeness = [float(cosines.max()), float(cosines.sum()) / len(cosines)]
+    closeness = [float(cosines.max()), 0.0]
     of_the_best: list[float] = signals[:, best].take(_ROWS).tolist()
     by_words = [0.0] * 5
     if model == OTHER_MODEL:
         # The farthest candidate shows what "unrelated" looks like, less surely the fewer they are.
         floor = float(cosines.min())
         floor -= (1 - floor) * 0.8 / len(cosines) + 1e-4
-        closeness = [(cosine - floor) / (1 - floor) for cosine in closeness]
-        of_the_best[:3] = [0.0] * 3
+        closeness = [(closeness[0] - level) / (1 - floor) for level in (floor, float(cosines.mean()))]
+        of_the_best[:4] = [0.0] * 4
     elif measured.matches is not None:
         anywhere = measured.matches.max(axis=1).tolist()
         length = math.sqrt(1 + _EXPECTED**2 * expected.dot(expected))

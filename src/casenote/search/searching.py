@@ -218,7 +218,8 @@ class Results:
             best = self.best()
         currencies = question.currencies({result.seq: self.stored[result.seq] for result in best})
         for result in best:
-            if result.seq in currencies and (successor := currencies[result.seq].successor):
+            successor = currencies[result.seq].successor if result.seq in currencies else None
+            if successor and not self.ranking.singles_out(result.position, self._positions.get(successor)):
                 self._give_way(result, successor, "a later word on the same matter")
         if fetched := {result.seq for result in self.best()} - {result.seq for result in best}:
             currencies |= question.currencies({seq: self.stored[seq] for seq in fetched})

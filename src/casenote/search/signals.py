@@ -24,7 +24,7 @@ SIGNALS = (
     "meaning.whole", "meaning.rare_words", "meaning.typical", "meaning.expected", "words.rare", "terms.bm25",
     "meaning.whole_gap", "meaning.rare_words_gap", "meaning.typical_gap", "meaning.expected_gap", "words.rare_gap",
     "terms.bm25_gap",
-    "terms.share", "words.all", "words.standing_out", "literal.share", "subject.share",
+    "terms.share", "words.all", "words.standing_out", "words.expected", "literal.share", "subject.share",
     "author.named", "author.mentioned", "author.asked",
     "date.within", "date.soon_after", "date.soon_before",
     "wording.time", "wording.asks", "wording.first_person", "wording.name", "wording.number",
@@ -39,6 +39,7 @@ ROW = {name: row for row, name in enumerate(SIGNALS)}
 
 _DAY = 86_400  # seconds
 _DAYS_TO_FADE = 7
+_OFF_TOPIC = 0.2
 _EXACT_MATCH = 0.5
 _BUCKETS = 1 << 14  # for counting the candidates' terms, where a few collisions do no harm
 _TRAIT_ROWS = (np.arange(1 << traits.COUNT) >> np.arange(traits.COUNT)[:, None] & 1).astype(np.float32)
@@ -81,11 +82,16 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
         units = weighed.word_units.take(kept, axis=0)
         weights = np.array([weighed.word_idf[row] for row in kept], np.float32)
         weights /= weights.sum()
-        focus, matches = unit(weights @ units), best_matches(units, index.word_bits(pool.ids))
+        focus, on_topic = unit(weights @ units), math.sqrt(query.expected.dot(query.expected))
+        if on_topic > _OFF_TOPIC:  # One telling word can be lost in a long turn's vector.
+            units = np.concatenate([units, query.expected[None]])
+        matches = best_matches(units, index.word_bits(pool.ids))
+        if on_topic > _OFF_TOPIC:
+            signals[ROW["words.expected"]], matches = on_topic * matches[-1], matches[:-1]
     mean = np.full(len(vectors), 1 / len(vectors), np.float32) @ vectors
     signals[:4] = np.array([query.encoding.vector, focus, mean, query.expected]) @ vectors.T
     cosines = signals[0].copy()
-    if (spread := _spread(mean, len(vectors))) < 1:
+    if (spread := 1.0 if query.preset else _spread(mean, len(vectors))) < 1:
         signals[:3] = 1 - (1 - signals[:3]) / spread
     if matches is None:  # An embedder that nothing was fitted on is not second-guessed.
         signals[2:4] = 0

@@ -15,6 +15,7 @@ from casenote.store.index.vectors import unit_rows
 
 PRESETS = {DEFAULT_EMBEDDER: "default", MULTILINGUAL: "multilingual"}
 _SHARPNESS = 15
+_NEGLIGIBLE = 0.01
 _ON_TOPIC = 0.45  # the cosine at which a topic is as likely as none
 
 
@@ -28,7 +29,8 @@ def expected_answer(vector: Floats, embedder: str) -> Floats:
         return np.zeros_like(vector)
     questions, answers = _topics(PRESETS[embedder])
     odds = np.exp(_SHARPNESS * (questions @ vector - _ON_TOPIC))
-    expected: Floats = odds @ answers / (odds.sum() + 1)
+    likely = (odds > _NEGLIGIBLE).nonzero()[0]
+    expected: Floats = odds[likely] @ answers.take(likely, axis=0) / (odds.sum() + 1)
     return expected
 
 

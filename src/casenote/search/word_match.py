@@ -1,6 +1,7 @@
 """Match each word of a query with the closest word of a passage, by the signs of their vectors."""
 
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,22 +34,21 @@ def best_matches(query_vectors: Floats, packed: Sequence[bytes]) -> Floats:
 
     Only the query word's larger dimensions are compared: their signs are the least likely to be noise.
     """
-    dim = query_vectors.shape[1]
+    count, dim = query_vectors.shape
     width = -(-dim // 8)
-    counts = np.fromiter(map(len, packed), np.int64, len(packed)) // width
-    matches = np.zeros((len(query_vectors), len(packed)), np.float32)
-    if not counts.any():
-        return matches
+    stored = as_words(np.frombuffer(b"".join(packed), np.uint8).reshape(-1, width)).T.copy()
+    bounds = np.fromiter(accumulate(map(len, packed), initial=0), np.intp, len(packed) + 1) // width
     sizes = np.abs(query_vectors)
-    large = sizes >= _LARGE * sizes.mean(axis=1, keepdims=True)
-    masks, signs = (as_words(np.packbits(bits, axis=1)).T[:, :, None] for bits in (large, query_vectors > 0))
-    stored = np.ascontiguousarray(as_words(np.frombuffer(b"".join(packed), np.uint8).reshape(-1, width)).T)
-    differing = np.zeros((len(query_vectors), stored.shape[1]), np.uint16)
-    for column, sign, mask in zip(stored, signs, masks, strict=True):
-        changed = column ^ sign
+    large = sizes * (dim / _LARGE) >= sizes.sum(axis=1, keepdims=True)
+    compared = large.sum(axis=1, keepdims=True, dtype=np.float32)
+    bits = as_words(np.packbits(np.concatenate([large, query_vectors > 0]), axis=1))[:, :, None]
+    # One word at a time, to stay in the processor's cache. The last column is for passages without words.
+    kind = np.uint8 if compared.max() < 255 else np.uint16
+    differing, changed = np.full((count, stored.shape[1] + 1), np.iinfo(kind).max, kind), np.empty_like(stored)
+    for row, mask, signs in zip(differing, bits[:count], bits[count:], strict=True):
+        np.bitwise_xor(stored, signs, out=changed)
         changed &= mask
-        differing += np.bitwise_count(changed)
-    filled = counts > 0
-    fewest = np.minimum.reduceat(differing, (np.cumsum(counts) - counts)[filled], axis=1)
-    matches[:, filled] = _AGREEMENT_TO_COSINE * (1 - 2 * fewest / large.sum(axis=1, keepdims=True))
-    return matches
+        np.add.reduce(np.bitwise_count(changed), axis=0, dtype=kind, out=row[:-1])
+    fewest = np.minimum.reduceat(differing, bounds[:-1], axis=1)
+    matches: Floats = _AGREEMENT_TO_COSINE - fewest * (2 * _AGREEMENT_TO_COSINE / compared)
+    return matches if all(packed) else matches * (bounds[1:] > bounds[:-1])

@@ -26,6 +26,12 @@ def write_first(transaction: Transaction, stamp: Stamp) -> None:
     transaction.run("INSERT INTO settings VALUES ('embedder', ?) ON CONFLICT DO NOTHING", json.dumps(asdict(stamp)))
 
 
+def claim_notice(transaction: Transaction) -> bool:
+    """True once in a store's life: the time to say that its embedder does not suit its language."""
+    sql = "INSERT INTO settings VALUES ('language notice', 'given') ON CONFLICT DO NOTHING RETURNING name"
+    return bool(transaction.column(sql))
+
+
 def replace(transaction: Transaction, stamp: Stamp) -> None:
     """Also makes every process drop its cached indexes."""
     transaction.run("DELETE FROM settings WHERE name = 'embedder'")

@@ -58,7 +58,7 @@ def relevance(as_json: bool) -> None:
         progress_bar("Measuring", "stores") as progress,
     ):
         result = measure_relevance(store, read_small_stores(), progress)
-    heading = ["stores", "answerable", "first", "kept", "never said", "silent", "calibration error"]
+    heading = ["stores", "answerable", "first", "kept", "others", "never said", "silent", "calibration error"]
     report(result, as_json, table([heading, *([subset, *astuple(own)] for subset, own in result.items())]))
 
 
