@@ -21,7 +21,7 @@ from casenote.lazy import lazy_names
 from casenote.llm import Message, Model, Reply, ToolCall, ToolSpec, Usage
 from casenote.records.access import Stats, Token
 from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
-from casenote.records.forgetting import Forgotten
+from casenote.records.forgetting import Forgotten, ForgottenItem
 from casenote.records.images import Image
 from casenote.records.impact import Blame, CurvePoint, Effect, Impact, PlanRecord
 from casenote.records.imports import ImportReport, Sample
@@ -82,6 +82,7 @@ __all__ = [
     "EmbedderError",
     "EnrichReport",
     "Forgotten",
+    "ForgottenItem",
     "Hit",
     "Image",
     "Impact",

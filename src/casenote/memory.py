@@ -303,7 +303,7 @@ class Memory:
         return by_id.consequences(self._context, id)
 
     def forget(self, about: str, apply: bool = False, *, only: Iterable[str] | None = None) -> Forgotten:
-        """List the notes, cases, logged recalls and runs on a subject.
+        """List the notes, cases, logged recalls, runs and items on a subject.
 
         Args:
             about: A name, an identifier, or a few words such as "my old employer".

@@ -124,3 +124,15 @@ def test_a_graph_recalls_stores_and_takes_feedback(backend):
     assert prompts[2] == "Be brief." and store.get(("audit",), "last")
     with pytest.raises(InputError, match="user_id"):
         ask(None, "t3")
+
+
+@pytest.mark.one_database
+def test_forgetting_reaches_every_namespace_and_values_that_are_not_indexed(backend):
+    store = CasenoteStore(backend)
+    store.put(("users", "ana"), "boss", {"name": "Priya"})
+    store.put(("users", "bob"), "boss", {"name": "Priya"}, index=False)
+    store.put(("users", "bob"), "pet", {"name": "Rex"})
+    ana, bob = store.forget("Priya").values()
+    assert (len(ana.notes), ana.items, bob.notes, bob.items[0].value) == (1, (), (), {"name": "Priya"})
+    store.forget("Priya", apply=True)
+    assert [item.key for item in store.search(("users",))] == ["pet"]

@@ -51,6 +51,27 @@ def test_all_on_a_person_is_listed_and_then_erased_to_the_last_byte(memory, db):
     assert not memory.forget("Priya").notes
 
 
+def test_items_are_listed_and_erased_whole_wherever_they_hold_the_name(memory, db):
+    call = {"type": "function_call", "call_id": "c1", "arguments": json.dumps({"body": "Dear\nJosé"})}
+    result = {"type": "function_call_output", "call_id": "c1", "output": "sent"}
+    memory.put_items("session:a", {"1": call, "2": result, "3": {**result, "call_id": "c2"}, "4": {"José": 5}})
+    memory.put_items("session:José", {"1": "hello"})
+    summary = memory.add("A contact")
+    memory.put_items("contacts", {"a": {"name": "José"}}, notes={"a": summary.id})
+    named = [memory.add("A phone number", metadata={"José": 5}).id, memory.add("A file", id="people/José").id]
+
+    listed = memory.forget("José")
+    assert [note.id for note in listed.notes] == [summary.id, *named]
+    ids = {(one.collection, one.key): one.id for one in listed.items}
+    assert ids.keys() == {("session:José", "1"), ("session:a", "1"), ("session:a", "2"), ("session:a", "4")}
+
+    memory.forget("José", apply=True, only=[ids["session:a", "1"]])
+    assert [one.key for one in memory.get_items("session:a")] == ["3", "4"] and memory.count() == 3
+    memory.forget("José", apply=True)
+    assert [one.key for one in memory.get_items("session:a")] == ["3"] and memory.count() == 0
+    assert [word for word in ("José", "u00e9") if word.encode() in everything_stored(db)] == []
+
+
 def test_a_description_takes_its_paraphrases_and_only_offers_what_is_near(memory):
     texts = ["My old employer, Initech, paid late", "Initech had a bad canteen", "I left my last company in 2021"]
     memory.add_many([*texts, "I like green tea"])
@@ -80,7 +101,8 @@ def test_a_deleted_id_leaves_the_log_the_runs_and_the_cases(memory):
 def test_the_command(cli, db):
     with Memory(db) as memory:
         memory.add_many(["Priya is my manager", "Tea at five"])
-        assert "Priya is my manager" in cli("forget", "Priya").stdout
+        memory.put_items("calls", {"a": {"to": "Priya"}})
+        assert all(map(cli("forget", "Priya").stdout.count, ["Priya is my manager", 'calls: {"to": "Priya"}']))
         assert memory.count() == 2
         assert json.loads(cli("forget", "Priya", "--apply", "--json").stdout)["applied"]
         assert memory.count() == 1

@@ -1,5 +1,6 @@
 """The command that erases a subject."""
 
+import json
 from collections.abc import Iterator
 
 import click
@@ -16,10 +17,10 @@ from casenote.records.forgetting import Forgotten
 @json_option
 @store_options
 def forget(about: str, apply: bool, only: tuple[str, ...], as_json: bool) -> None:
-    """List the notes, cases, recalls and runs on a subject, such as a name; with --apply, erase them."""
+    """List the notes, cases, recalls, runs and items on a subject, such as a name; with --apply, erase them."""
     found = open_memory().forget(about, apply=apply, only=only or None)
     report(found, as_json, _lines(found))
-    if not (found.notes or found.cases or found.recalls or found.runs or found.traces):
+    if not (found.notes or found.cases or found.recalls or found.runs or found.items or found.traces):
         say("Nothing is stored on that subject.", err=True)
     elif not as_json:
         say("Erased." if apply else "Nothing was erased; add --apply to do so.", err=True)
@@ -30,6 +31,8 @@ def _lines(found: Forgotten) -> Iterator[str]:
         yield f"note     {note.id}  {shorten(note.text)}"
     for kind, items in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
         yield from (f"{kind:<8} {item.id}  {shorten(item.task or '')}" for item in items)
+    for one in found.items:
+        yield f"item     {one.id}  {shorten(f'{one.collection}: {json.dumps(one.value, ensure_ascii=False)}')}"
     if found.traces:
         yield f"other mentions, such as earlier versions: {found.traces:,}"
     for note in found.related:

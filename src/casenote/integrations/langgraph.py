@@ -16,6 +16,7 @@ from casenote.integrations import _shared
 from casenote.limits import MAX_K, MAX_LIST_ITEMS, MAX_QUERY_CHARS
 from casenote.records import items
 from casenote.records.cases import Recall
+from casenote.records.forgetting import Forgotten
 from casenote.remote.client import AnyMemory
 
 with _shared.needing("langgraph"):
@@ -66,6 +67,11 @@ class CasenoteStore(BaseStore):
         """A namespace's scope, as for `feedback` or `profile`. With no namespace, the memory that was given."""
         validate_op_namespace(SearchOp(tuple(namespace)))
         return self._memory.scoped(self._scope(namespace)) if namespace else self._memory
+
+    def forget(self, about: str, apply: bool = False, *, prefix: Sequence[str] = ()) -> dict[Namespace, Forgotten]:
+        """`Memory.forget` in each namespace under `prefix`. That of the memory that was given reaches none of them."""
+        validate_op_namespace(SearchOp(tuple(prefix)))
+        return {namespace: self.memory(namespace).forget(about, apply) for namespace in self._namespaces(tuple(prefix))}
 
     def remembering(
         self, model: Runnable[Any, Any], namespace: Sequence[str] = (), **recall: Any

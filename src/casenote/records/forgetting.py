@@ -1,6 +1,7 @@
 """What is stored on one subject."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from casenote.records.cases import Case, LoggedRecall
 from casenote.records.notes import Note
@@ -8,10 +9,20 @@ from casenote.records.runs import Run
 
 
 @dataclass(frozen=True, slots=True)
+class ForgottenItem:
+    """An item that has no note. `id` is for `only`; a tool's call and its result share one, and go together."""
+
+    id: str
+    collection: str
+    key: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
 class Forgotten:
     """What `forget` would erase, or has erased if `applied`.
 
-    `traces` counts other mentions that go too: earlier versions, links' reasons, training rows and raw items.
+    `traces` counts other mentions that go too: earlier versions, links' reasons, lessons and training rows.
     `related` notes are close in meaning but do not name the subject; they stay unless `only` picks them.
     """
 
@@ -22,3 +33,4 @@ class Forgotten:
     traces: int
     related: tuple[Note, ...]
     applied: bool
+    items: tuple[ForgottenItem, ...] = ()

@@ -14,7 +14,7 @@ from casenote.errors import InputError, NotFoundError
 from casenote.limits import MAX_NAME_CHARS, check_flag, check_name, check_text
 from casenote.notes.editing import commit
 from casenote.notes.removal import erase_notes, prepare_erasure
-from casenote.records.forgetting import Forgotten
+from casenote.records.forgetting import Forgotten, ForgottenItem
 from casenote.store import cases, lessons, mentions, notes, recalls, runs
 from casenote.store.database import Transaction
 from casenote.store.mentions import Mention
@@ -41,7 +41,8 @@ def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | N
             for row in mentions.read(transaction, table)
             if (table in _LISTED and row.owner in meant) or any(map(subject.is_in, row.texts))
         ]
-        listed = {row.key[0] for row in found if row.table in _LISTED}
+        found = _with_whole_items(transaction, found)
+        listed = _listed(found)
         near = [note_id for note_id in near if note_id not in listed][:_MAX_RELATED]
         if only is not None:
             if not isinstance(only, Iterable):
@@ -86,12 +87,28 @@ def _by_meaning(context: Context, subject: Subject) -> tuple[set[str], list[str]
     }, near
 
 
+def _with_whole_items(transaction: Transaction, found: list[Mention]) -> list[Mention]:
+    """An item takes the note that stands for it, and the other items that have its id."""
+    if not (owners := {str(row.owner) for row in found if row.table == "items"}):
+        return found
+    standing_for = notes.seqs_of(transaction, list(owners)).keys() - set(_ids(found, "notes"))
+    return [
+        *(row for row in found if row.table != "items"),
+        *(Mention("notes", (note_id,), note_id, []) for note_id in standing_for),
+        *(row for row in mentions.read(transaction, "items") if row.owner in owners),
+    ]
+
+
+def _listed(found: list[Mention]) -> set[str | None]:
+    return {row.owner for row in found if row.table in (*_LISTED, "items")}
+
+
 def _ids(found: list[Mention], table: str) -> list[str]:
     return [row.key[0] for row in found if row.table == table]
 
 
 def _report(transaction: Transaction, found: list[Mention], near: list[str]) -> Forgotten:
-    listed = {row.owner for row in found if row.table in _LISTED}
+    listed, noted = _listed(found), set(_ids(found, "notes"))
     on_subject = sorted(notes.by_id(transaction, _ids(found, "notes")).values(), key=lambda note: note.seq)
     related = notes.by_id(transaction, near)
     return Forgotten(
@@ -102,6 +119,11 @@ def _report(transaction: Transaction, found: list[Mention], near: list[str]) -> 
         traces=sum(row.owner not in listed for row in found),
         related=tuple(notes.records(transaction, [related[note_id] for note_id in near if note_id in related])),
         applied=False,
+        items=tuple(
+            ForgottenItem(str(row.owner), row.key[0], row.key[1], row.value)
+            for row in found
+            if row.table == "items" and row.owner not in noted
+        ),
     )
 
 

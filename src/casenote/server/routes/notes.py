@@ -190,7 +190,7 @@ def consequences(id: str, memory: Reader) -> Consequences:
 
 @router.post("/forget")
 def forget(subject: Forget, caller: Calling) -> Forgotten:
-    """List the notes, cases, logged recalls and runs on a subject. With `apply`, erase them for good."""
+    """List the notes, cases, logged recalls, runs and items on a subject. With `apply`, erase them for good."""
     return (caller.writable() if subject.apply else caller.memory).forget(**dict(subject))
 
 

@@ -20,9 +20,9 @@ export function forgetButton() {
   return h("button.wary", { onclick }, "Forget…");
 }
 
-const choices = ({ notes, cases, recalls, runs, related }) =>
-  Object.entries({ note: notes, case: cases, recall: recalls, run: runs, related }).flatMap(([kind, items]) =>
-    items.map(({ id, text, task }) => ({ id, kind, text: text ?? task ?? "" })),
+const choices = ({ notes, cases, recalls, runs, items, related }) =>
+  Object.entries({ note: notes, case: cases, recall: recalls, run: runs, item: items, related }).flatMap(([kind, own]) =>
+    own.map(({ id, text, task, value }) => ({ id, kind, text: text ?? task ?? JSON.stringify(value) ?? "" })),
   );
 
 function confirm(about, found) {
