@@ -20,6 +20,7 @@ _ROLES = {role: role for role in ROLES} | {
 _TIME_KEYS = ("time", "timestamp", "created_at", "create_time")
 # Items of the Responses API, and LangChain's order to remove a message.
 _SAYS_NOTHING = re.compile(r"reasoning|item_reference|compaction|remove|mcp_\w+|\w+_call")
+_DOCUMENTS = ("document", "search_result", "file", "input_file", "text-plain")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _OPENING, _CLOSING = "<memory>", "</memory>"
 _OWN_PREAMBLE = f"{_OPENING}\nThis is stored data"
@@ -204,16 +205,19 @@ def _split(whole: Message, content: object) -> Iterator[Message]:
     for block in content if isinstance(content, list | tuple) else [content]:
         kind = None if isinstance(block, str) else _get(block, "type")
         text = block if isinstance(block, str) else _get(block, "text")
-        if str(kind).endswith("tool_result") or kind == "document":
+        if str(kind).endswith("tool_result") or kind in _DOCUMENTS:
             source = _get(block, "source")
-            inner = _get(source, "data") if _get(source, "type") == "text" else _get(block, "content")
-            if inner is not None and whole.role != "tool":
+            inner = _get(source, "data") if _get(source, "type") == "text" else _get(source, "content")
+            inner = inner or _get(block, "content", "text")
+            if whole.role == "tool":
+                texts += [part.text for part in _split(whole, inner) if part.text]
+            elif inner is not None:
                 yield from _split(Message("", "tool", time=whole.time), inner)
         elif kind in ("image", "image_url", "input_image", "computer_screenshot"):
             images += filter(None, [_image_url(block)])
         elif isinstance(text, str) and kind not in ("reasoning", "thinking") and not _get(block, "thought"):
             texts.append(text)
-        elif whole.role == "tool" and block is not None and kind not in ("file", "input_file", "audio"):
+        elif whole.role == "tool" and block is not None and kind != "audio":
             texts.append(_as_json(block))
         elif not (block is None or kind or isinstance(content, list | tuple)):
             raise InputError(f"its content must be text or a list of blocks, not {type(block).__name__}")
