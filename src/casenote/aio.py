@@ -112,6 +112,7 @@ class AsyncMemory:
     get = _awaited(Memory.get)
     update = _awaited(Memory.update)
     delete = _awaited(Memory.delete)
+    delete_many = _awaited(Memory.delete_many)
     forget = _awaited(Memory.forget)
     history = _awaited(Memory.history)
     undo = _awaited(Memory.undo)

@@ -298,6 +298,10 @@ class Memory:
         """Erase a note or a case with its history, its links and what was derived from it. It cannot be undone."""
         by_id.delete(self._context, id)
 
+    def delete_many(self, ids: Iterable[str]) -> None:
+        """`delete` these notes and cases, all at once. If an id is unknown, none is erased."""
+        by_id.delete_many(self._context, ids)
+
     def consequences(self, id: str) -> Consequences:
         """What `delete` would take with it. Nothing is changed."""
         return by_id.consequences(self._context, id)

@@ -18,7 +18,7 @@ OPERATIONS = {
     "model": "get_scope", "consequences": "consequences", "recalls": "list_recalls", "get_recall": "get_recall",
     "blame": "blame", "block": "block", "lessons": "list_lessons", "delete_lesson": "delete_lesson",
     "add_messages": "add_messages", "forget": "forget", "conversation": "conversation", "authors": "list_authors",
-    "rejections": "list_rejections",
+    "rejections": "list_rejections", "delete_many": "delete_many",
 }  # fmt: skip
 # These act on the process, or on every scope and the server's own files.
 NOT_FOR_CALLERS = {"close", "enrich_in_background", "backup", "reembed", "tokens", "once"}
@@ -145,3 +145,12 @@ def test_a_failing_embedder_is_a_503_that_says_why(db, serve, tmp_path):
     with Memory(db, embedder=tmp_path / "absent") as memory:
         response = serve(memory).post("/v1/notes", json={"text": "a"})
     assert response.status_code == 503 and "tokenizer.json" in response.json()["detail"]
+
+
+def test_many_are_deleted_at_once_or_not_at_all(http, memory):
+    kept, *doomed = (note.id for note in memory.add_many(["Tea at five", "The van is red", "The door is blue"]))
+    doomed += [memory.add_case("Paint the van", "use red", 1, notes=doomed[:1]).id, doomed[0]]
+    assert http.post("/v1/delete", json={"ids": [*doomed, "nope"]}).status_code == 404
+    assert (memory.count(), len(memory.cases())) == (3, 1)
+    ok(http.post("/v1/delete", json={"ids": doomed}))
+    assert ([note.id for note in memory.list()], memory.cases()) == ([kept], [])

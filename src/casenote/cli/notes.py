@@ -172,10 +172,7 @@ def delete(ids: tuple[str, ...], everything: bool, yes: bool, as_json: bool) -> 
         memory.delete_scope()
         report({"deleted_scope": memory.scope}, as_json, f"Erased scope {memory.scope!r}.")
         return
-    for item_id in ids:
-        memory.history(item_id)  # An unknown id stops the command before anything is deleted.
-    for item_id in dict.fromkeys(ids):
-        memory.delete(item_id)
+    memory.delete_many(ids)
     report({"deleted": ids}, as_json, f"Deleted {', '.join(ids)}.")
 
 

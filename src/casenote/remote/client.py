@@ -116,6 +116,7 @@ class Client:
     get = _remote(Memory.get, Does.READ)
     update = _remote(Memory.update, Does.CHANGE)
     delete = _remote(Memory.delete, Does.CHANGE)
+    delete_many = _remote(Memory.delete_many, Does.CHANGE)
     forget = _remote(Memory.forget, Does.CHANGE)
     history = _remote(Memory.history, Does.READ)
     undo = _remote(Memory.undo, Does.CHANGE)

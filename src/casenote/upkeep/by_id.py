@@ -1,16 +1,16 @@
 """Work on an id that may be a note's or a case's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from casenote.cases import bank
-from casenote.cases.history import undo_case
+from casenote.cases.history import delete_case, undo_case
 from casenote.context import Context
-from casenote.errors import NotFoundError
+from casenote.errors import InputError, NotFoundError
 from casenote.limits import check_name
 from casenote.notes import history, reading
-from casenote.notes.editing import update_note
-from casenote.notes.removal import delete_note, note_consequences
+from casenote.notes.editing import commit, update_note
+from casenote.notes.removal import delete_note, erase_notes, note_consequences, prepare_erasure
 from casenote.records.cases import Case
 from casenote.records.notes import Note
 from casenote.records.revisions import Consequences, Revision
@@ -35,6 +35,18 @@ def consequences(context: Context, id: str) -> Consequences:
 
 def delete(context: Context, id: str) -> None:
     (bank.delete if _is_case(context, id) else delete_note)(context, id)
+
+
+def delete_many(context: Context, ids: Iterable[str]) -> None:
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        raise InputError(f"ids must be a list of texts, not {type(ids).__name__}")
+    is_case = {id: _is_case(context, id) for id in [check_name(id, "each of ids") for id in ids]}
+    note_ids = [id for id in is_case if not is_case[id]]
+    with commit(prepare_erasure(context, note_ids)) as editor:
+        erase_notes(editor, note_ids)
+        for id in filter(is_case.get, is_case):
+            if case := cases.by_id(editor.transaction, [id]).get(id):  # It may have gone with an earlier one.
+                delete_case(editor.transaction, case)
 
 
 def revisions(context: Context, id: str) -> list[Revision]:

@@ -73,6 +73,10 @@ class NewLink(Body):
     strength: Share = 1.0
 
 
+class Doomed(Body):
+    ids: Annotated[list[Name], Field(max_length=MAX_K, fail_fast=True)]
+
+
 class Forget(Body):
     about: Annotated[Name, Field(examples=["Priya"])]
     apply: bool = False
@@ -180,6 +184,12 @@ def update_note(id: str, change: NoteChange, memory: Writer) -> Note:
 def delete_note(id: str, memory: Writer) -> None:
     """Erase a note with its history, its links and what was derived from it. It cannot be undone."""
     memory.delete(_note(memory, id).id)
+
+
+@router.post("/delete", status_code=204)
+def delete_many(doomed: Doomed, memory: Writer) -> None:
+    """Erase notes and cases, all at once. If an id is unknown, none is erased. It cannot be undone."""
+    memory.delete_many(doomed.ids)
 
 
 @router.get("/consequences/{id:any_id}")
