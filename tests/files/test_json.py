@@ -99,3 +99,9 @@ def test_content_parts_and_tool_calls(read):
         ("Ann", "Look\n[image]", "c7"),
         ("assistant", "[tool call: zoom {}]", "c7"),
     ]
+
+
+def test_a_huge_record_is_refused_by_its_start(read):
+    keys = ", ".join(f'"key number {number}": 1' for number in range(200_000))
+    with pytest.raises(InputError, match="line 1: a record has more keys than the limit"):
+        read("wide.json", "{" + keys + ", never parsed")

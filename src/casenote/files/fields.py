@@ -55,7 +55,6 @@ ALIASES = {
 }
 KNOWN_NAMES = frozenset(name for names in (*TEXT_TIERS, *ALIASES.values()) for name in names)
 LISTED_LINK = "listed in the imported file"
-MAX_RECORD_KEYS = 20_000
 
 _CLOCK = re.compile(r"\d{1,2}([:.]\d\d){1,2}(\.\d+)?\s*+([ap]\.?m\.?)?\s*(z|utc|[+-][\d:]+)?", re.IGNORECASE)
 _NO_DATE = {"n/a", "#n/a", "na", "nat", "nan", "null", "none", "-", "–", "—", "\\n"}
@@ -69,8 +68,8 @@ def plain_name(name: str) -> str:
 
 def check_width(keys: Sized, origin: str) -> None:
     """Each name is compared with many, so this comes before any is looked at."""
-    if len(keys) > MAX_RECORD_KEYS:
-        raise InputError(f"{origin}: a record has {len(keys):,} keys or cells; the limit is {MAX_RECORD_KEYS:,}")
+    if len(keys) > limits.MAX_RECORD_KEYS:
+        raise InputError(f"{origin}: a record has {len(keys):,} keys or cells; the limit is {limits.MAX_RECORD_KEYS:,}")
 
 
 def is_blank(value: object) -> bool:

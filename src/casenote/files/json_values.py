@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.limits import MAX_NESTING
+from casenote.limits import MAX_NESTING, MAX_RECORD_KEYS
 
 # Between records may stand comments, a chat's code fences, and the byte-order marks of joined files.
 _SPACE = re.compile(r"(?:[\s\ufeff]+|(?://|#)[^\n]*|```\w*)*+")
 # A fault this near the end of what was read may be only a word or an escape that was cut.
 _LONGEST_TOKEN = 32
+_KEY = re.compile(r'\s*+[{,]\s*+"(?:[^"\\]|\\.)*+"\s*+:\s*+')
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -83,13 +84,17 @@ class _Scanner:
                 raise InputError(f"{self.origin}: not valid JSON: expected ',' or ']'")
 
     def value(self) -> tuple[Any, str]:
-        origin = self.origin
+        origin, read_on = self.origin, False
         while True:
             try:
                 value, end = _DECODER.raw_decode(self.text, self.at)
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos + _LONGEST_TOKEN >= len(self.text)
-                if cut and self._read_on():
+                if cut and not read_on and self._is_too_wide():
+                    raise InputError(
+                        f"{origin}: a record has more keys than the limit of {MAX_RECORD_KEYS:,}"
+                    ) from None
+                if cut and (read_on := self._read_on()):
                     continue
                 line = self.line + self.text.count("\n", self.at, error.pos)
                 place = f"line {line}, column {error.colno + self.column * (error.lineno == 1)}"
@@ -100,6 +105,18 @@ class _Scanner:
                 raise InputError(f"{origin}: {error}") from None
             self._move(end)
             return value, origin
+
+    def _is_too_wide(self) -> bool:
+        """Told from an object's start, since parsing a million keys takes seconds."""
+        at = self.at
+        for _ in range(MAX_RECORD_KEYS + 1):
+            if not (key := _KEY.match(self.text, at)):
+                return False
+            try:
+                at = _DECODER.raw_decode(self.text, key.end())[1]
+            except (ValueError, RecursionError):
+                return False
+        return True
 
     def _read_on(self) -> bool:
         """At least double the unread text, so that parsing a long value again and again stays linear."""
