@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -5,9 +6,11 @@ import sys
 import threading
 from pathlib import Path
 
+import mcp
 import pytest
 from support.agents import answer, one_step, plan
 from support.openai_server import Answer, OpenAIServer
+from support.serving import served
 
 SUM = [plan("Add"), Answer(tool_calls=[("calculate", {"expression": "2 + 2"})]), "It is 4.", answer("4")]
 COUNTER = """
@@ -121,3 +124,28 @@ def test_the_vision_model_s_tokens_count(cli):
         run = json.loads(cli("ask", "What is it?", "--file", "dot.png", "--model", "m", "--json", env=env).stdout)
     assert server.requests[2].body["model"] == "eyes"
     assert run["usage"]["input_tokens"] == 5 * 11
+
+
+@pytest.mark.one_database
+def test_ask_run_and_mcp_work_through_a_server(cli, memory):
+    ana = memory.scoped("ana")
+    ana.add("The number to repeat is written on the van")
+    write_tasks(2)
+    with served(memory) as url, OpenAIServer(answering(lambda task, _: task.split()[-1])) as server:
+        remote = ["--url", url, "--token", ana.tokens.create()[1]]
+        env = {**server.env, "CASENOTE_DB": "unused.db", "CASENOTE_MODEL": "m"}
+        run = json.loads(cli("ask", "Repeat the number 7", "--json", *remote, env=env).stdout)
+        assert ana.run(run["id"]).answer == "7"
+        cli("run", "tasks.jsonl", *remote, env=env)
+        assert [one.reward for one in ana.runs(rated=True)] == [1, 1] and len(ana.cases()) > 0
+
+        async def remember():
+            arguments = ["-m", "casenote", "mcp", *remote]
+            command = mcp.StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ, **env})
+            async with mcp.Client(command) as client:
+                saved = await client.call_tool("remember", {"text": "The door is blue"})
+                found = await client.call_tool("search", {"query": "What colour is the door?"})
+                assert found.structured_content["hits"][0]["id"] == saved.structured_content["id"]
+
+        asyncio.run(remember())
+    assert (ana.count(), memory.count(), Path("unused.db").exists()) == (2, 0, False)

@@ -18,7 +18,8 @@ OPERATIONS = {
     "model": "get_scope", "consequences": "consequences", "recalls": "list_recalls", "get_recall": "get_recall",
     "blame": "blame", "block": "block", "lessons": "list_lessons", "delete_lesson": "delete_lesson",
     "add_messages": "add_messages", "forget": "forget", "conversation": "conversation", "authors": "list_authors",
-    "rejections": "list_rejections", "delete_many": "delete_many",
+    "rejections": "list_rejections", "delete_many": "delete_many", "profile": "get_profile",
+    "correct_statement": "correct_statement", "dismiss_statement": "dismiss_statement",
 }  # fmt: skip
 # These act on the process, or on every scope and the server's own files.
 NOT_FOR_CALLERS = {"close", "enrich_in_background", "backup", "reembed", "tokens", "once"}
