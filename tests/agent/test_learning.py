@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from support.agents import one_step
 
-from casenote import Agent, InputError, ModelError
+from casenote import InputError, ModelError
 from casenote.agent import comparison
-from casenote.agent.learning import LearningRun, Options
+from casenote.agent.learning import Learner, LearningRun, Options
 from casenote.agent.tasks import Task
 from casenote.store import recalls
 from casenote.testing import ScriptedModel
@@ -24,7 +24,7 @@ def right(task, prompt):
 def go(memory, answer_for=right, tasks=TASKS, **options):
     reply = one_step(answer_for)
     model = ScriptedModel(lambda messages: reply(messages[0].text, messages[1].text))
-    run = LearningRun(Agent(memory, model=model), tasks, OUTPUT, Options(**options))
+    run = LearningRun(Learner(memory, model=model), tasks, OUTPUT, Options(**options))
     asyncio.run(run.run(lambda done, total: None))
     return [json.loads(line) for line in OUTPUT.read_text().splitlines()], model
 

@@ -12,8 +12,8 @@ import pytest
 from support.agents import one_step
 from support.word_embedder import WordCounts
 
-from casenote import Agent, AsyncMemory, ConflictError, InputError, Memory, NotFoundError
-from casenote.agent.learning import LearningRun, Options
+from casenote import AsyncMemory, ConflictError, InputError, Memory, NotFoundError
+from casenote.agent.learning import Learner, LearningRun, Options
 from casenote.agent.tasks import Task
 from casenote.testing import ScriptedModel
 
@@ -28,7 +28,7 @@ def memory(db):
 
 def agent_for(memory, answer_for=lambda task, prompt: "done"):
     reply = one_step(answer_for)
-    return Agent(memory, model=ScriptedModel(lambda messages: reply(messages[0].text, messages[-1].text)))
+    return Learner(memory, model=ScriptedModel(lambda messages: reply(messages[0].text, messages[-1].text)))
 
 
 def test_of_two_opposite_ratings_at_once_one_counts(memory):

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from casenote.agent.agent import Agent
 from casenote.agent.judge import judge
@@ -23,6 +24,7 @@ from casenote.llm import CallError, Model
 from casenote.records.cases import SUCCESS, Recall
 from casenote.records.plain import to_plain
 from casenote.records.runs import Run
+from casenote.remote.client import AnyMemory
 
 ARMS = NO_CASES, SIMILARITY, TRAINED = ("no cases", "similarity", "trained")
 
@@ -48,19 +50,44 @@ class Options:
     blame: int | None = None
 
 
+class Learner(Agent):
+    """An agent whose recalling and answering can be called apart, which only a learning run needs."""
+
+    @property
+    def memory(self) -> AnyMemory:
+        return self._memory
+
+    @property
+    def models(self) -> tuple[Model, Model]:
+        """The planner and the executor."""
+        return self._planner, self._executor
+
+    @property
+    def problems(self) -> list[str]:
+        """Of the MCP servers that did not start."""
+        return [connection.problem for connection in self._connections or () if connection.problem]
+
+    def recall(self, task: Task, k: int | None, **options: Any) -> Recall:
+        return self._memory.recall(task.question, k, budget=self._limits.memory_tokens, **options)
+
+    async def answer(self, task: Task, recall: Recall, *, store: bool) -> Run:
+        return await (self._attempt if store else self._solve)(task.question, recall, task.files)
+
+
 class LearningRun:
     """Only the trained arm teaches memory. The others are tried on the same bank, which pairs them with it."""
 
-    def __init__(self, agent: Agent, tasks: Sequence[Task], output: Path, options: Options) -> None:
+    def __init__(self, agent: Learner, tasks: Sequence[Task], output: Path, options: Options) -> None:
+        planner, executor = agent.models
         if options.judge == "llm":
-            options = replace(options, judge=agent._planner)
+            options = replace(options, judge=planner)
         self._agent = agent
-        self._memory = agent._memory
+        self._memory = agent.memory
         self._options = options
         self._arms = ARMS if options.compare else (TRAINED,)
         self._settings = {
-            "planner": agent._planner.name,
-            "executor": agent._executor.name,
+            "planner": planner.name,
+            "executor": executor.name,
             "judge": options.judge if isinstance(options.judge, str) else f"llm:{options.judge.name}",
             **{name: getattr(options, name) for name in ("frozen", "compare", "own_cases")},
         }
@@ -81,7 +108,7 @@ class LearningRun:
         await in_thread(self._resume)
         progress(len(self._tasks.keys() & self._results.groups.keys()), len(self._tasks))
         async with self._agent:
-            for problem in filter(None, (connection.problem for connection in self._agent._connections or ())):
+            for problem in self._agent.problems:
                 logging.getLogger("casenote").warning("%s", problem)
             for number in range(1, self._options.passes + 1):
                 waiting = iter([key for key in self._tasks if key[1] == number and key not in self._results.groups])
@@ -128,16 +155,15 @@ class LearningRun:
         by_prompt: dict[str, Run] = {}
         for recalled in reversed(recalls.values()):
             if recalled.prompt not in by_prompt:
-                by_prompt[recalled.prompt] = await self._agent._attempt(task.question, recalled, task.files)
+                by_prompt[recalled.prompt] = await self._agent.answer(task, recalled, store=True)
         return [unjudged_row(task, key[1], arm, by_prompt[one.prompt], self._settings) for arm, one in recalls.items()]
 
     def _recall(self, task: Task, arm: str) -> Recall:
         options, teaches = self._options, arm == TRAINED
-        return self._memory.recall(
-            task.question,
+        return self._agent.recall(
+            task,
             0 if arm == NO_CASES else options.k,
             explore=options.explore,
-            budget=self._agent._limits.memory_tokens,
             log=teaches and not options.frozen,
             trained=teaches,
             same_task=options.own_cases,
@@ -148,7 +174,7 @@ class LearningRun:
         loop = asyncio.get_running_loop()
 
         def rerun(prompt: str) -> float:
-            solving = self._agent._solve(task.question, Recall(run_id, (), (), (), prompt), task.files)
+            solving = self._agent.answer(task, Recall(run_id, (), (), (), prompt), store=False)
             run = asyncio.run_coroutine_threadsafe(solving, loop).result()
             if run.status == "failed":
                 raise ModelError(run.error)

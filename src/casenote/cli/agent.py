@@ -13,7 +13,7 @@ from casenote.errors import InputError
 from casenote.records.runs import Step
 
 if TYPE_CHECKING:
-    from casenote.agent.agent import Agent
+    from casenote.agent.learning import Learner
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 _LIMITS = [field.name for field in fields(Limits)]
@@ -43,11 +43,11 @@ def open_agent(
     tools: str | None,
     workspace: str | None,
     maxima: Sequence[str],
-) -> "Agent":
-    from casenote.agent.agent import Agent
+) -> "Learner":
+    from casenote.agent.learning import Learner
 
     limits = _limits(maxima)
-    return Agent(
+    return Learner(
         open_memory(),
         model=chosen("model"),
         planner=planner,
