@@ -1,12 +1,3 @@
--- Numbers and texts of a note's metadata, and its expiry, as bytes that sort as the values do.
-CREATE TABLE ordered_labels (
-    scope TEXT NOT NULL,
-    label BYTES NOT NULL,
-    seq BIGINT NOT NULL,
-    PRIMARY KEY (scope, label, seq)
-) WITHOUT ROWID;
-CREATE INDEX ordered_labels_by_note ON ordered_labels (scope, seq, label);
-
 -- The steps that a scope of an older format still lacks, because they need more than SQL. Each has been taken for
 -- the items up to the seq `done`. Items after `last` were written in the new format.
 CREATE TABLE upgrades (
