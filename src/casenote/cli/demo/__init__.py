@@ -17,7 +17,7 @@ from casenote.errors import InputError
 @port_option
 @json_option
 def demo(serve: bool, port: int, as_json: bool) -> None:
-    """Show search, recall and feedback on a sample. Your own store is not touched."""
+    """Show messages, recall, feedback and search on a sample. Your own store is not touched."""
     if serve and as_json:
         raise InputError("give only one of --serve and --json")
     if serve:

@@ -18,7 +18,8 @@ def open_sample(scope: str, embedder: str | None) -> Memory:
     memory = Memory(
         replace(Context.open(":memory:", scope=scope, llm="", embedder=embedder), chance=random.Random(_SEED))
     )
-    memory.add_many(sample["notes"])
+    # The staff speak to each other, so nothing that they say is an instruction to the assistant.
+    memory.add_many([note | {"role": "participant"} for note in sample["notes"]])
     for case in sample["cases"]:
         memory.add_case(**case)
     memory.link("ferry-new", "ferry-old", SUPERSEDES, "the timetable changed")

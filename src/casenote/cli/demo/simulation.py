@@ -6,7 +6,7 @@ The outcomes are drawn at random from planted effects. What casenote makes of th
 import random
 from collections.abc import Callable
 
-from casenote.cli.demo.tour import add_label_tries
+from casenote.cli.demo.tour import add_chats, add_label_tries
 from casenote.memory import Memory
 from casenote.records.runs import Run, RunUsage, Step
 from casenote.times import now
@@ -16,6 +16,7 @@ OUTCOMES = 600
 _SEED = 1
 _EXPLORE = 0.3
 _BASE_CHANCE = 0.55
+_EARLIER_PARCELS = (7305, 7466, 7590)
 _CUSTOMERS = [
     "Ada",
     "Bram",
@@ -55,10 +56,12 @@ def simulate(memory: Memory, progress: Callable[[int, int], object]) -> None:
         added = sum(_EFFECTS[task].get(case.task, 0) for case in recall.imitate)
         memory.feedback(recall.id, reward=float(chance.random() < _BASE_CHANCE + added))
         progress(done, OUTCOMES)
+    add_chats(memory)
     add_label_tries(memory)
     refund = _save_run(
         memory,
-        "The bakery was charged twice for parcel 7741. Put it right.",
+        "The bakery was charged twice for parcel {}. Put it right.",
+        7741,
         {
             "Compare the receipt numbers": ("find_payments", '{"parcel": 7741}', "R-310 at 09:02, R-311 at 09:03"),
             "Refund only the later payment": ("refund", '{"receipt": "R-311"}', "Refunded 14 crowns"),
@@ -68,7 +71,8 @@ def simulate(memory: Memory, progress: Callable[[int, int], object]) -> None:
     memory.rate(refund, 1.0, reason="simulated rating")
     _save_run(
         memory,
-        "Parcel 7802 never arrived at Little Marrow. Where is it?",
+        "Parcel {} never arrived at Little Marrow. Where is it?",
+        7802,
         {
             "Read its last scan": ("last_scan", '{"parcel": 7802}', "On the van, Tuesday 15:10"),
             "Check the locker at the chapel": ("open_locker", '{"site": "chapel"}', "Holds 7802 and 7809"),
@@ -77,9 +81,13 @@ def simulate(memory: Memory, progress: Callable[[int, int], object]) -> None:
     )
 
 
-def _save_run(memory: Memory, task: str, calls: dict[str, tuple[str, str, str]], answer: str) -> str:
+def _save_run(memory: Memory, wording: str, parcel: int, calls: dict[str, tuple[str, str, str]], answer: str) -> str:
     """`calls` has, for each step of the plan, a tool's name, arguments and output."""
-    recall, plan = memory.recall(task, k=2), tuple(calls)
+    task, plan = wording.format(parcel), tuple(calls)
+    # A plan is served on its record, and the rewards above came without plans.
+    for earlier in _EARLIER_PARCELS:
+        memory.add_case(wording.format(earlier), plan, 1.0)
+    recall = memory.recall(task, k=2)
     steps = [Step("plan", plan=plan)]
     for step, (tool, arguments, output) in calls.items():
         steps += [Step("step", step), Step("tool", output, tool=tool, arguments=arguments)]
