@@ -6,8 +6,10 @@ import threading
 import pytest
 from support.enriching import PLAIN, exported, model_for
 from support.openai_server import OpenAIServer
+from support.word_embedder import WordCounts
 
 from casenote import InputError, Memory, Reply, Usage
+from casenote.jobs import running
 from casenote.store import queue
 from casenote.testing import ScriptedModel
 
@@ -68,18 +70,18 @@ def test_an_outage_stops_the_run_and_loses_nothing(db):
 
 
 def test_requests_run_in_parallel_up_to_the_limit(db):
-    together, running = threading.Barrier(3, timeout=PATIENCE), []
+    together, at_once = threading.Barrier(3, timeout=PATIENCE), []
 
     def meet(_):
         together.wait()
-        running.append(memory.queue_status().running)
+        at_once.append(memory.queue_status().running)
         together.wait()
         return PLAIN
 
     memory = Memory(db, llm=ScriptedModel(meet))
     memory.add_many([f"note {n}" for n in range(6)])
     assert memory.enrich(workers=3).enriched == 6
-    assert set(running) == {3}
+    assert set(at_once) == {3}
 
 
 def test_two_workers_never_do_one_note(db):
@@ -148,6 +150,23 @@ def test_the_background_worker_serves_every_scope_and_stops_without_waiting(db):
     memory.enrich_in_background().stop()
     assert memory.scoped("b").queue_status().running == 0
     assert memory.get(quick.id).context == "Described."
+
+
+def test_one_scopes_outage_holds_up_no_other(db, monkeypatch):
+    monkeypatch.setattr(running, "_IDLE_SECONDS", 10 * PATIENCE)
+    monkeypatch.setattr(running, "_LONGEST_WAIT_SECONDS", 10 * PATIENCE)
+    reached = threading.Event()
+    script = {"doomed": TimeoutError("too slow"), "last": lambda _: reached.set() or {}}
+    memory = Memory(db, llm=model_for(script), embedder=WordCounts())
+    for scope in "ac":  # One of them comes first, in either order.
+        memory.scoped(scope).add_many(["doomed", "doomed too"])
+    memory.scoped("b").add_many(["first", "last"])
+    monkeypatch.setattr(running, "_NOTES_PER_TURN", 1)
+    with memory.enrich_in_background(workers=1):
+        assert reached.wait(PATIENCE)
+    statuses = [memory.scoped(scope).queue_status() for scope in "ac"]
+    assert [(status.failed, status.waiting) for status in statuses] == [(1, 1), (1, 1)]
+    assert memory.scoped("b").queue_status().done >= 1
 
 
 @pytest.mark.parametrize("options", [{"workers": 0}, {"workers": "2"}, {"limit": -1}])

@@ -1,6 +1,7 @@
 """Each page shows what is stored."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,7 @@ from support.browsing import centre, follow, press, run_of
 from casenote import Memory
 from casenote.cli.demo.sample import open_sample
 from casenote.cli.demo.simulation import simulate
+from casenote.testing import ScriptedModel
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 
@@ -65,7 +67,7 @@ def test_runs_impact_and_tidying_on_the_sample(visit_own):
         page = visit_own(memory, "#/runs")
         page.get_by_text("never arrived at Little Marrow").click()
         expect(page.locator(".timeline")).to_contain_text("open_locker")
-        expect(page.locator(".memories")).to_contain_text("Little Marrow")
+        expect(page.locator("a.memory").first).to_contain_text(re.compile("^case.*Read its last scan", re.DOTALL))
         press(page, "It worked")
         expect(page.locator("article")).to_contain_text("reward 1.00")
 
@@ -285,3 +287,22 @@ def test_the_profile_is_pinned_corrected_and_forgotten(memory, visit):
     press(page, "Forget it")
     expect(page.locator(".row .text").filter(has_text="Porto")).to_have_count(0)
     assert "Porto" not in memory.profile().prompt
+
+
+@pytest.mark.one_database
+def test_a_lesson_leads_to_its_cases_and_is_deleted(memory, visit):
+    taught = Memory(replace(memory._context, model=ScriptedModel([{"lesson": "Escalate late orders."}])))
+    taught.add_case("Refund the late order 1", "wait", 0)
+    taught.feedback(taught.recall("Refund the late order 2").id, 1, "escalate")
+    taught.enrich()
+    taught.feedback(taught.recall("Refund the late order 3").id, 1)
+    page = visit(memory, "cases")
+    expect(page.locator("section .row")).to_contain_text(re.compile("Escalate late orders.*1 outcome, of which 1 went"))
+    follow(page, "the failure")
+    expect(page.locator(".steps")).to_have_text("wait")
+    page.go_back()
+    expect(page.get_by_role("heading", name="Lessons")).to_be_visible()
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.get_by_role("heading", name="Lessons")).to_have_count(0)
+    assert (memory.lessons(), len(memory.cases())) == ([], 2)
