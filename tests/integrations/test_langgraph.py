@@ -133,6 +133,6 @@ def test_forgetting_reaches_every_namespace_and_values_that_are_not_indexed(back
     store.put(("users", "bob"), "boss", {"name": "Priya"}, index=False)
     store.put(("users", "bob"), "pet", {"name": "Rex"})
     ana, bob = store.forget("Priya").values()
-    assert (len(ana.notes), ana.items, bob.notes, bob.items[0].value) == (1, (), (), {"name": "Priya"})
+    assert (len(ana.notes), ana.items, bob.notes, bob.items[0].text) == (1, (), (), '{"name": "Priya"}')
     store.forget("Priya", apply=True)
     assert [item.key for item in store.search(("users",))] == ["pet"]

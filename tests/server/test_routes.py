@@ -155,3 +155,10 @@ def test_many_are_deleted_at_once_or_not_at_all(http, memory):
     assert (memory.count(), len(memory.cases())) == (3, 1)
     ok(http.post("/v1/delete", json={"ids": doomed}))
     assert ([note.id for note in memory.list()], memory.cases()) == ([kept], [])
+
+
+@pytest.mark.one_database
+def test_any_item_can_be_listed_for_forgetting(http, memory):
+    memory.put_items("calls", {"a": ["Priya", "half a pair \ud800", "x" * 100_000]})
+    [item] = ok(http.post("/v1/forget", json={"about": "Priya"}))["items"]
+    assert item["text"].startswith('["Priya", "half a pair ?"') and len(item["text"]) == 1_000

@@ -1,6 +1,5 @@
 """The command that erases a subject."""
 
-import json
 from collections.abc import Iterator
 
 import click
@@ -32,7 +31,7 @@ def _lines(found: Forgotten) -> Iterator[str]:
     for kind, items in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
         yield from (f"{kind:<8} {item.id}  {shorten(item.task or '')}" for item in items)
     for one in found.items:
-        yield f"item     {one.id}  {shorten(f'{one.collection}: {json.dumps(one.value, ensure_ascii=False)}')}"
+        yield f"item     {one.id}  {shorten(f'{one.collection}: {one.text}')}"
     if found.traces:
         yield f"other mentions, such as earlier versions: {found.traces:,}"
     for note in found.related:

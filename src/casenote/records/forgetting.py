@@ -1,7 +1,6 @@
 """What is stored on one subject."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from casenote.records.cases import Case, LoggedRecall
 from casenote.records.notes import Note
@@ -10,12 +9,15 @@ from casenote.records.runs import Run
 
 @dataclass(frozen=True, slots=True)
 class ForgottenItem:
-    """An item that has no note. `id` is for `only`; a tool's call and its result share one, and go together."""
+    """An item that has no note. `text` is the start of its JSON.
+
+    `id` is for `only`. A tool's call and its result share one, and go together.
+    """
 
     id: str
     collection: str
     key: str
-    value: Any
+    text: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Find all that is stored on one subject, and erase it."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from casenote.upkeep.subjects import Subject
 _LISTED = ("notes", "cases", "recalls", "runs")
 _CANDIDATES = 200
 _MAX_RELATED = 10
+_SHOWN_CHARS = 1_000  # of an item
 # Cosines of the default embedder. Any other has a scale of its own, so by it nothing is erased.
 _RELATED, _SAME_SUBJECT = 0.35, 0.55
 _ONE_SUBJECT_CHARS = 400
@@ -120,11 +122,16 @@ def _report(transaction: Transaction, found: list[Mention], near: list[str]) -> 
         related=tuple(notes.records(transaction, [related[note_id] for note_id in near if note_id in related])),
         applied=False,
         items=tuple(
-            ForgottenItem(str(row.owner), row.key[0], row.key[1], row.value)
+            ForgottenItem(str(row.owner), row.key[0], row.key[1], _opening(row.value))
             for row in found
             if row.table == "items" and row.owner not in noted
         ),
     )
+
+
+def _opening(value: object) -> str:
+    """An item may be huge, or hold half of a surrogate pair."""
+    return json.dumps(value, ensure_ascii=False)[:_SHOWN_CHARS].encode(errors="replace").decode()
 
 
 def _erase(context: Context, found: list[Mention]) -> None:

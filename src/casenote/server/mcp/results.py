@@ -266,7 +266,7 @@ def on_subject(found: forgetting.Forgotten) -> Forgotten:
     items = [mentioned(note.id, "note", note.full_text) for note in found.notes]
     for kind, own in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
         items += [mentioned(item.id, kind, item.task) for item in own]
-    items += [mentioned(one.id, "item", f"{one.collection}: {one.value!r}") for one in found.items]
+    items += [mentioned(one.id, "item", f"{one.collection}: {one.text}") for one in found.items]
     related = [mentioned(note.id, "note", note.full_text) for note in found.related]
     return Forgotten(total=len(items), items=items[:MAX_HITS], related=related, erased=found.applied)
 

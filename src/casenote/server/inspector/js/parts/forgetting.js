@@ -22,7 +22,7 @@ export function forgetButton() {
 
 const choices = ({ notes, cases, recalls, runs, items, related }) =>
   Object.entries({ note: notes, case: cases, recall: recalls, run: runs, item: items, related }).flatMap(([kind, own]) =>
-    own.map(({ id, text, task, value }) => ({ id, kind, text: text ?? task ?? JSON.stringify(value) ?? "" })),
+    own.map(({ id, text, task }) => ({ id, kind, text: text ?? task ?? "" })),
   );
 
 function confirm(about, found) {
