@@ -458,6 +458,8 @@ class Memory:
     def blame(self, recall_id: str, rerun: Callable[[str], float], *, budget: int = DEFAULT_RERUNS) -> Blame:
         """Find which of a recall's memories caused its result, by leaving some out. Nothing is stored.
 
+        Notes of other `scopes` are not logged, so no rerun has them.
+
         Args:
             rerun: Does the task again with the prompt that it is given, and returns the reward.
             budget: The most times to call it.

@@ -68,6 +68,8 @@ def _page(text: str, source: Source, *, markdown: bool, title: str | None = None
             del properties[name]
     with located(origin):
         fields = note_fields(text.strip(), properties)
+    if fields.get("author", "").lower() == "user":  # That name implies the user's role, and so the right to instruct.
+        fields["role"] = "participant"
     if source.path:
         fields = {"id": _page_id(source.path), "source": source.file_name} | fields
     return [Page("page", fields, origin, path=source.path, in_folder=source.in_folder)]
