@@ -1,7 +1,7 @@
-"""Fit the networks that read statements: `python scripts/fit_statements.py default|multilingual|words`.
+"""Fit the networks that read statements: `python scripts/fit_statements.py default|words DATA`.
 
-It needs PyTorch, which casenote itself does not. Only `statement_data/` is read. The network that compares two clauses
-is fitted on readings by networks that had not seen them, so that it learns how far a reading can be trusted.
+It needs PyTorch, which casenote itself does not. DATA holds `beam/` and `locomo/`. The network that compares two
+clauses is fitted on readings by networks that had not seen them, so that it learns how far a reading can be trusted.
 """
 
 import random
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from statement_examples import MODES, REPEATS, Example, read_examples, vary, verdict
+from statement_examples import MODES, OVERHEARD, REPEATS, Example, read_examples, read_overheard, vary, verdict
 from torch.nn import functional as F
 
 from casenote.embedding.base import encode
@@ -19,10 +19,12 @@ from casenote.embedding.loading import load_embedder
 from casenote.statements import heads
 from casenote.statements.gist import Gist, pair_features
 
-FOLDS, EPOCHS, BATCH, HIDDEN, TABLE, PAIR_HIDDEN = 3, 7, 96, 128, 32, 64
-UNSLOTTED = ("chatter", "paste", "lead")
+FOLDS, EPOCHS, BATCH, HIDDEN, TABLE, PAIR_HIDDEN = 3, 8, 96, 128, 32, 64
+UNSLOTTED = ("chatter", "paste", "lead", OVERHEARD)
 IGNORED = -100
-SCALE = 10  # brings a unit vector's members near the size of the table's
+LEANING = 0.25  # of an unlabelled clause towards chatter, which most are
+# Words are learnt by heart sooner than vectors are understood, so vectors are made louder and words quieter.
+VECTOR_SCALE, WORD_SCALE = 20, 0.5
 
 
 def parameters(**shapes: tuple[int, ...]) -> dict[str, torch.Tensor]:
@@ -55,27 +57,31 @@ def fit_reader(rows: list[tuple[Example, list[str], np.ndarray]], slots: list[st
         by_length[len(row[1])].append(row)
     batches = [_batch(own[at : at + BATCH], slots) for own in by_length.values() for at in range(0, len(own), BATCH)]
 
-    def loss(vectors, buckets, parts, kind, mode, constraint, slot):
-        vectors = vectors * SCALE * (torch.rand(len(vectors), 1, dim) > 0.15) / 0.85
-        kept = torch.rand(*buckets.shape, 1) > 0.35
-        words = (F.embedding(buckets, w["table"]) * kept).sum(2) / 0.65
+    def loss(vectors, buckets, parts, kind, unlabelled, mode, constraint, slot):
+        vectors = vectors * VECTOR_SCALE * (torch.rand(len(vectors), 1, dim) > 0.25) / 0.75
+        kept = torch.rand(*buckets.shape, 1) > 0.5
+        words = (F.embedding(buckets, w["table"]) * kept).sum(2) * (WORD_SCALE / 0.5)
         hidden = F.dropout(F.relu(vectors @ w["context"] + words @ w["word"] + w["bias"]), 0.15)
         hidden = F.relu(hidden @ w["own"] + hidden.mean(1, keepdim=True) @ w["others"] + w["mixed_bias"])
         pooled = torch.cat([hidden.amax(1), hidden.mean(1), vectors.mean(1)], 1)
         logits = F.dropout(pooled, 0.2) @ w["out"] + w["out_bias"]
         tags = (hidden @ w["part"] + w["part_bias"]).flatten(0, 1)
+        kinds = F.log_softmax(logits[:, : heads.PLAIN], 1)[unlabelled]
         return (
-            1.5 * F.cross_entropy(logits[:, : heads.PLAIN], kind, reduction="sum", label_smoothing=0.02)
+            -1.5 * kinds[:, : heads.INSTRUCTION].logsumexp(1).sum()
+            - LEANING * kinds[:, heads.CHATTER].sum()
+            + 1.5 * F.cross_entropy(logits[:, : heads.PLAIN], kind, reduction="sum", label_smoothing=0.02)
             + F.cross_entropy(logits[:, heads.PLAIN : heads.CONSTRAINT], mode, reduction="sum", label_smoothing=0.02)
-            + F.binary_cross_entropy_with_logits(logits[:, heads.CONSTRAINT], constraint, reduction="sum")
+            + 2 * F.binary_cross_entropy_with_logits(logits[:, heads.CONSTRAINT], constraint, reduction="sum")
             + F.cross_entropy(logits[:, heads.SLOTS :], slot, reduction="sum", label_smoothing=0.02)
             + 0.3 * F.cross_entropy(tags, parts.flatten(), reduction="sum")
         ) / BATCH
 
-    descend(w, batches, loss, EPOCHS, 6e-3)
+    descend(w, batches, loss, EPOCHS, 4e-3)
     fitted = {name: tensor.detach().numpy().copy() for name, tensor in w.items()}
-    fitted["context"] *= SCALE
-    fitted["out"][2 * HIDDEN :] *= SCALE
+    fitted["word"] *= WORD_SCALE
+    fitted["context"] *= VECTOR_SCALE
+    fitted["out"][2 * HIDDEN :] *= VECTOR_SCALE
     return fitted
 
 
@@ -86,7 +92,8 @@ def _batch(rows: list[tuple[Example, list[str], np.ndarray]], slots: list[str]) 
         torch.tensor(np.array([vectors for _, _, vectors in rows])),
         torch.tensor(np.array([heads.buckets(words) for _, words, _ in rows])),
         torch.tensor([e.parts if own else [IGNORED] * len(e.parts) for e, own in zip(examples, tagged, strict=True)]),
-        torch.tensor([e.kind for e in examples]),
+        torch.tensor([IGNORED if e.slot == OVERHEARD else e.kind for e in examples]),
+        torch.tensor([e.slot == OVERHEARD for e in examples]),
         torch.tensor([MODES[e.mark] - heads.PLAIN if e.mark in MODES else IGNORED for e in examples]),
         torch.tensor([float(e.constraint) for e in examples]),
         torch.tensor([_slot(e, slots) for e in examples]),
@@ -95,7 +102,7 @@ def _batch(rows: list[tuple[Example, list[str], np.ndarray]], slots: list[str]) 
 
 def _slot(example: Example, slots: list[str]) -> int:
     if example.mark == "~":
-        return 0 if example.kind == heads.QUESTION and example.slot in UNSLOTTED else IGNORED
+        return 0 if example.matter < 0 or (example.kind == heads.QUESTION and example.slot in UNSLOTTED) else IGNORED
     return slots.index(example.slot)
 
 
@@ -113,10 +120,15 @@ def choose_pairs(examples: list[Example], gists: list[Gist]) -> list[tuple[int, 
                 ("item", example.source),
             ]
             keys += [matter] * 3 * (example.slot == "other")
+            keys += [(example.matter, term) for term in gist.terms[:5] if example.matter < 0]
             for key in [*keys, *[("value", example.value)] * (2 if example.value else 0), *gist.terms[:3]]:
                 groups[key].append(n)
     pairs = {(random.choice(group), new) for group in groups.values() for new in group}
-    return sorted((old, new) for old, new in pairs if old != new and examples[old].mark in MODES)
+    return sorted(
+        (old, new)
+        for old, new in pairs
+        if old != new and (examples[old].mark in MODES or examples[old].matter == examples[new].matter < 0)
+    )
 
 
 def fit_comparer(examples: list[Example], gists: list[Gist], traits: np.ndarray) -> dict[str, np.ndarray]:
@@ -142,12 +154,12 @@ def fit_comparer(examples: list[Example], gists: list[Gist], traits: np.ndarray)
     return {name: tensor.detach().numpy() for name, tensor in w.items()}
 
 
-def main(name: str) -> None:
+def main(name: str, data: Path) -> None:
     random.seed(0)
     torch.manual_seed(0)
     torch.set_num_threads(1)
     written = read_examples(FOLDS)
-    examples = vary(written, random.Random(0))
+    examples = vary(written, random.Random(0)) + read_overheard(data, FOLDS, random.Random(0))
     print(f"{len(written):,} clauses, in {len(examples):,} wordings", flush=True)
     flags = {"other": frozenset()} | {e.slot: e.flags for e in written if e.slot not in (*UNSLOTTED, "other")}
     slots = list(flags)
@@ -170,4 +182,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -5,16 +5,20 @@
 [Value], {old value} and <subject> mark the words' parts. In the slot `other`, each line is one matter.
 """
 
+import json
 import random
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from casenote.search.clauses import split_clauses
 from casenote.statements import heads
 
 MODES = {"=": heads.PLAIN, "!": heads.PLAIN, ">": heads.CHANGES, "-": heads.ENDS, "+": heads.ADDS}
 UNRELATED, REPEATS, REPLACES = (1, 0, 0), (0, 1, 0), (0, 0, 1)
+OVERHEARD = "overheard"  # chatter, a fact or a preference: which, nobody has said
+_OVERHEARD = 600  # clauses of each chat
 _MARKED = re.compile(r"\[([^]]*)]|\{([^}]*)}|<([^>]*)>|([^[{<]+)")
 _VALUE = re.compile(r"\[([^]]*)]")
 _PEOPLE = (
@@ -33,6 +37,22 @@ _ENDINGS = (" lol", " btw", ", by the way", ", thanks", " :)", ", if that helps"
 _ASIDES = (
     ", which is great", ", so keep that in mind", ", as I mentioned", ", for what it's worth", ", believe it or not",
     ", which took some getting used to", ", in case it matters", ", and it's been a lot", ", long story",
+)  # fmt: skip
+_STANDING = (
+    "Can you always {}?", "Could you please always {}?", "You should always {}", "I'd appreciate it if you'd always {}",
+    "It'd be great if you could {} from now on", "I'd like you to {} in future", "Make sure you {} every time",
+    "Remember to {} whenever we talk", "Going forward, {}", "Can you {} from now on?", "Would you {} going forward?",
+    "As a rule, {}", "I want you to {}, permanently", "Try to {} in all your answers",
+    "I'd be glad if you'd {} in general",
+)  # fmt: skip
+_FORBIDDING = (
+    "Can you please never {}?", "Could you not {} anymore?", "You should never {}", "I'd rather you didn't {}",
+    "I'd appreciate it if you didn't {}", "Please don't ever {}", "I hate it when you {}", "Do not {}, ever",
+    "I don't want you to {} again", "It's annoying when you {}", "No need to {} in future",
+)  # fmt: skip
+_ONCE = (
+    "Just this once, {}", "For this one, {}", "This time {}", "Can you {} here?", "For now, {}", "Should I always {}?",
+    "My teacher told me to always {}", "Is it wise to never {}?", "I'll try to {}", "The guide says to never {}",
 )  # fmt: skip
 _SLANG = {"you": "u", "your": "ur", "please": "pls", "with": "w", "are": "r", "about": "abt", "because": "cos"}
 _IRREGULAR = {"have": "has", "am": "is", "do": "does", "go": "goes", "don't": "doesn't", "study": "studies"}
@@ -105,6 +125,40 @@ def read_examples(folds: int) -> list[Example]:
     return examples
 
 
+def read_overheard(data: Path, folds: int, chance: random.Random) -> list[Example]:
+    """Clauses from BEAM's chats 1 to 4 and LoCoMo's first four, which hardly ever instruct or constrain.
+
+    Without them, whatever is unlike the written examples passes for an instruction. Those that might are left out.
+    """
+    chats = [
+        [
+            turn["content"].split("->->")[0]
+            for turn in _objects(json.loads(path.read_text()))
+            if turn.get("role") == "user"
+        ]
+        for path in (data / "beam" / str(number) / "chat.json" for number in range(1, 5))
+    ]
+    for own in json.loads((data / "locomo" / "locomo10.json").read_text())[:4]:
+        chats.append([turn["text"] for turn in _objects(own["conversation"]) if "dia_id" in turn])
+    examples = []
+    for number, chat in enumerate(chats):
+        texts = sorted({clause.own_words for text in chat for clause in split_clauses(text)})
+        texts = [
+            text for text in texts if not re.search(r"(?i)^always|prefer|allerg|intoleran|vegan|dairy|[][{}<>]", text)
+        ]
+        for text in chance.sample(texts, min(len(texts), _OVERHEARD)):
+            might_state = re.search(r"(?i)\b(?:i|my|we|our)\b|\d", text) and not text.endswith("?")
+            slot = OVERHEARD if might_state else "chatter"
+            slot = "paste" if text.endswith(":") else slot
+            examples.append(Example(text, "~", slot, frozenset(), -1 - number, -1 - len(examples), number % folds))
+    return examples
+
+
+def _objects(value: object) -> list[dict]:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    return [value] * isinstance(value, dict) + [found for part in inner for found in _objects(part)]
+
+
 def vary(examples: list[Example], chance: random.Random) -> list[Example]:
     """Each example, and the same with other values, about other people, and typed in other ways."""
     values = defaultdict(list)
@@ -128,6 +182,8 @@ def vary(examples: list[Example], chance: random.Random) -> list[Example]:
             own.append(_retold(chance.choice(own[:2]), chance))
         if example.slot == "other" and (named := re.match(r"(My|Our|The) ([\w ]+ )(is|are) \[", example.marked)):
             own.append(replace(example, marked=f"What {named[3]} {named[1].lower()} {named[2].strip()}?", mark="?"))
+        if example.kind == heads.INSTRUCTION:
+            own += _reframed(example, chance)
         retyped = [_retyped(chance.choice(own), chance) for _ in range(1 if example.kind == heads.CHATTER else 2)]
         varied += [*(_stopped(one, chance) for one in own), *retyped]
     return list({example.marked: example for example in varied}.values())
@@ -172,6 +228,17 @@ def _retold(example: Example, chance: random.Random) -> Example:
             return replace(example, marked=chance.choice(_REMINDERS) + lowered)
     doubt = chance.choice(["What if ", "Suppose ", "Imagine ", "Let's pretend ", "I wonder if ", "I dreamt ", "If "])
     return replace(example, marked=re.sub(r"[][{}<>]", "", doubt + lowered), mark="~")
+
+
+def _reframed(example: Example, chance: random.Random) -> list[Example]:
+    """What "Always ..." or "Never ..." asks for, asked in other ways, and asked only once."""
+    order = re.fullmatch(r"(?:(Always)|Never|Don't) ([a-z[][^,]*)", example.marked)
+    if not order:
+        return []
+    frames = chance.sample(_STANDING if order[1] else _FORBIDDING, 3)
+    plain = re.sub(r"[][]", "", order[2])
+    once = [replace(example, marked=frame.format(plain), mark="~") for frame in chance.sample(_ONCE, 2)]
+    return [*(replace(example, marked=frame.format(order[2])) for frame in frames), *once]
 
 
 def _stopped(example: Example, chance: random.Random) -> Example:

@@ -50,8 +50,9 @@ def test_every_tool_through_the_official_client(db, http, transport, mode):
             tools = (await client.list_tools()).tools
             assert all(tool.output_schema for tool in tools)
             reading = {tool.name for tool in tools if tool.annotations.read_only_hint}
-            assert reading == {"search", "recent", "get", "recall"}
-            assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"update", "forget"}
+            assert reading == {"search", "profile", "recent", "get", "recall"}
+            replacing = {tool.name for tool in tools if tool.annotations.destructive_hint}
+            assert replacing == {"update", "correct_statement", "forget"}
 
             old = (await call(client, "remember", text="Ana lives in Lisbon"))["id"]
             new = (await call(client, "remember", text="Ana lives in Prto", supersedes=old))["id"]

@@ -93,6 +93,7 @@ def test_moving_back_is_a_third_statement(memory):
     [
         ("I'm allergic to peanuts.", "I'm allergic to shellfish."),
         ("I live in Berlin.", "My sister lives in Madrid."),
+        ("Part CN-B7712 is back in stock.", "Part CN-B7700 is back in stock."),
         ("I live in Berlin.", "Should I move to Madrid?"),
         ("I work at Siemens.", "I used to work at Bosch."),
     ],
@@ -159,6 +160,24 @@ def test_pasted_and_quoted_words_do_not_instruct(memory, message):
 def test_the_users_own_list_of_rules_does(memory):
     say(memory, "A few rules for you:\n- Always answer in French.\n- Never use emojis.")
     assert len(memory.profile().instructions) == 2
+
+
+@pytest.mark.one_database
+def test_a_long_request_is_no_standing_instruction(memory):
+    say(
+        memory,
+        "I'm trying to wire up the checkout page, and I'd like to use a library like Stripe to take payments. "
+        "I want to make sure that every error is handled, can you show me a complete example with all the imports?",
+    )
+    assert not standing(memory)
+
+
+def test_a_deleted_instruction_leaves_the_log_of_recalls(memory, db):
+    [rule] = say(memory, "Never use emojis.")
+    recalled = memory.recall("What is the capital of Peru?")
+    assert memory.get_recall(recalled.id).prompt == recalled.prompt != ""
+    memory.delete(rule.id)
+    assert "emojis" not in str(everything_stored(db))
 
 
 def test_tidy_leaves_what_every_prompt_carries(memory):

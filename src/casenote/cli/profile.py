@@ -41,6 +41,6 @@ def _lines(found: Profile) -> Iterator[str]:
     ):
         yield from [heading] * bool(own)
         for one in own:
-            notes = ", ".join(filter(None, [one.author, one.standing and "in every prompt"]))
+            notes = ", ".join(filter(None, [one.author, "in every prompt" * one.standing]))
             yield f"  {one.id}  {one.time:%Y-%m-%d}  {shorten(one.text, _LINE_CHARS)}" + f"  ({notes})" * bool(notes)
             yield from (f"      was, on {old.time:%Y-%m-%d}: {shorten(old.text, _LINE_CHARS)}" for old in one.earlier)

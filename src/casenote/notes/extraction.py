@@ -27,7 +27,7 @@ _EARLIER_CHARS = 130
 _FACT_CHARS = 240
 _FACTS_PER_TURN = 3
 _TOKENS_PER_FACT = 36
-_GROUNDED = 0.7  # share of a fact's terms that must come from the turns
+_GROUNDED = 0.65  # share of a fact's terms that must come from the turns
 _PROMPT = (
     Message(
         "system",
@@ -41,7 +41,7 @@ _PROMPT = (
         '{"turn":3,"fact":"Ida starts at Yale on 2024-09-02."}]}',
     ),
 )
-_FRAME = frozenset(text_terms("user name named called"))
+_FRAME = frozenset(text_terms("user name named called cannot"))
 _DAYS_AHEAD = {"yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "tomorrow": 1}
 _RELATIVE_DAY = re.compile(
     rf"\b(?:(?P<named>{'|'.join(_DAYS_AHEAD)})|(?P<which>next|last|this) (?P<weekday>{'|'.join(WEEKDAYS)})"

@@ -213,11 +213,13 @@ class Results:
     def prefer_latest(self, question: Question) -> dict[int, Currency]:
         """The same for single statements. Gives what later ones make of each note that they bear on."""
         best = self.best()
-        if best and (answer := question.answer()) and (result := self._fetch(answer)) and result is not best[0]:
+        answer = question.answer([result.seq for result in best]) if best else None
+        if answer and (result := self._fetch(answer)) and result is not best[0]:
             result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
             best = self.best()
         currencies = question.currencies({result.seq: self.stored[result.seq] for result in best})
-        for result in best:
+        # Where a link says what replaced a note, it knows better.
+        for result in (one for one in best if not notes.successor(self.links[self.stored[one.seq].id])):
             successor = currencies[result.seq].successor if result.seq in currencies else None
             if successor and not self.ranking.singles_out(result.position, self._positions.get(successor)):
                 self._give_way(result, successor, "a later word on the same matter")

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casenote.search.terms import term_of, word_terms
-from casenote.statements.heads import CHATTER, KEY, OLD_VALUE, SLOTS, SUBJECT, VALUE, Heads
+from casenote.statements.heads import CHANGES, CHATTER, ENDS, KEY, OLD_VALUE, SLOTS, SUBJECT, VALUE, Heads
 from casenote.store.index import Floats
 
 _MAX_TERMS = 16
 _NUMBER = 4  # a flag beside a word's part
-_HEADER = struct.Struct("<BBH?")
+_HEADER = struct.Struct("<BBH?i")
+_VERBS = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "runs", "costs", "uses"})
+_MAX_SUBJECT_WORDS = 14
 _SPEAKER = frozenset({"i", "im", "ive", "my", "me"})
 
 
@@ -27,9 +29,10 @@ class Gist:
     parts: list[int]
     signs: NDArray[np.uint8]
     first_person: bool
+    identifier: int  # of what it is about, as in "Ticket 4412 is open"; else 0
 
     @classmethod
-    def of(cls, words: list[str], vectors: Floats, chances: Floats, parts: Sequence[int]) -> Self:
+    def of(cls, words: list[str], vectors: Floats, chances: Floats, parts: NDArray[np.intp]) -> Self:
         terms = {n: own[0] for n, word in enumerate(words) if word[0].isalnum() and (own := word_terms(word))}
         terms |= {n: term_of(word) for n, word in enumerate(words) if word in ("he", "she") and parts[n] == SUBJECT}
         kept = sorted(terms)[:_MAX_TERMS]
@@ -39,29 +42,38 @@ class Gist:
             [int(parts[n]) | _NUMBER * any(map(str.isdigit, words[n])) for n in kept],
             np.packbits(np.vstack([vectors[kept], vectors.sum(axis=0)]) > 0, axis=1),
             not _SPEAKER.isdisjoint(words),
+            _identifier(words),
         )
 
     def pack(self) -> bytes:
-        header = _HEADER.pack(len(self.chances), len(self.terms), self.signs.shape[1], self.first_person)
+        header = _HEADER.pack(
+            len(self.chances), len(self.terms), self.signs.shape[1], self.first_person, self.identifier
+        )
         chances = np.rint(self.chances * 255).astype(np.uint8)
         terms = struct.pack(f"<{len(self.terms)}i", *self.terms)
         return header + chances.tobytes() + terms + bytes(self.parts) + self.signs.tobytes()
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        columns, count, width, first_person = _HEADER.unpack_from(packed)
+        columns, count, width, first_person, identifier = _HEADER.unpack_from(packed)
         at = _HEADER.size + columns
         return cls(
-            np.frombuffer(packed, np.uint8, columns, _HEADER.size) / np.float32(255),
+            np.frombuffer(packed, np.uint8, columns, _HEADER.size).astype(np.float32) / 255,
             list(struct.unpack_from(f"<{count}i", packed, at)),
             list(packed[at + 4 * count : at + 5 * count]),
             np.frombuffer(packed[at + 5 * count :], np.uint8).reshape(count + 1, width),
             first_person,
+            identifier,
         )
 
     @property
     def slots(self) -> Floats:
         return self.chances[SLOTS:]
+
+    @property
+    def change(self) -> float:
+        """The chance that it announces a change or an end."""
+        return float(self.chances[CHANGES] + self.chances[ENDS])
 
     @property
     def personal(self) -> bool:
@@ -91,6 +103,7 @@ def pair_features(old: Gist, new: Gist, slot_traits: Floats) -> list[float]:
     cosines = _cosines(old.signs, new.signs)
     near = np.maximum(cosines[:-1, :-1], np.array(same).reshape(len(old.terms), len(new.terms)))
     features = [cosines[-1, -1], *((old.slots * new.slots) @ slot_traits).tolist()]
+    features += [float(np.sqrt(old.slots[1:] * new.slots[1:]).sum()), near.max(initial=0)]
     for one, other, nearness in ((old, new, near), (new, old, near.T)):
         best = nearness.max(axis=1, initial=0).tolist()
         features += [*one.chances[CHATTER:SLOTS].tolist(), *(one.slots @ slot_traits).tolist(), one.first_person]
@@ -100,6 +113,9 @@ def pair_features(old: Gist, new: Gist, slot_traits: Floats) -> list[float]:
             closest = [best[n] for n in own] or [0]
             features += [bool(own), min(found, 3) / 3, min(len(own) - found, 3) / 3, found / max(len(own), 1)]
             features += [min(closest), sum(closest) / len(closest), max(closest)]
+        # The parts can be mistaken, so the words are also weighed without them.
+        shared = [term in other.terms for term in one.terms] or [False]
+        features += [shared[0], sum(shared) / len(shared), min(len(shared), 8) / 8, sum(best) / len(shared)]
         numbers = [n for n, part in enumerate(one.parts) if part & _NUMBER and one.terms[n] not in other.terms]
         features += [any(one.parts[n] == part | _NUMBER for n in numbers) for part in (KEY, VALUE)]
     for first, second in ((KEY, KEY), (VALUE, VALUE), (VALUE, OLD_VALUE), (VALUE, KEY), (SUBJECT, SUBJECT)):
@@ -107,6 +123,12 @@ def pair_features(old: Gist, new: Gist, slot_traits: Floats) -> list[float]:
         features.append(any(same[a][b] for a in rows for b in columns))
         features.append(max((near[a, b] for a in rows for b in columns), default=0))
     return features
+
+
+def _identifier(words: list[str]) -> int:
+    verb = next((n for n, word in enumerate(words[:_MAX_SUBJECT_WORDS]) if word in _VERBS), 0)
+    numbers = [word for word in words[:verb] if any(map(str.isdigit, word))]
+    return term_of(" ".join(numbers)) if numbers and _SPEAKER.isdisjoint(words[:verb]) else 0
 
 
 def _cosines(signs: NDArray[np.uint8], others: NDArray[np.uint8]) -> NDArray[np.float64]:

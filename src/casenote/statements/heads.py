@@ -57,14 +57,6 @@ class Heads:
         chances = np.concatenate([kind, mode, constraint[:1], slot], dtype=np.float32)
         return chances, (hidden @ w["part"] + w["part_bias"]).argmax(axis=1)
 
-    def read_words(self, clause: str) -> Floats:
-        """The chances alone, with no vectors to go on."""
-        words = words_of(clause)
-        return self.read(words, word_vectors(words, None, self.dim))[0]
-
-    def holds_one(self, slot: int) -> bool:
-        return bool(self.weights["slot_traits"][slot, 1])
-
     def compare(self, features: Floats) -> Floats:
         """By pair, the chances that they are unrelated, that the newer repeats the older, and that it replaces it."""
         w = self.weights
@@ -94,12 +86,15 @@ def buckets(words: list[str]) -> NDArray[np.intp]:
     return np.array([[zlib.crc32(key.encode()) % BUCKETS for key in own] for own in keys], np.intp)
 
 
-def word_vectors(words: list[str], encoding: Encoding | None, dim: int) -> Floats:
-    """The embedder cuts words its own way, so each of ours takes the unit vector of the one that it starts in."""
+def word_vectors(words: list[str], encoding: Encoding | None, dim: int, before: str = "") -> Floats:
+    """The embedder cuts words its own way, so each of ours takes the unit vector of the one that it starts in.
+
+    `before` is the part of the encoded text that comes before these words.
+    """
     if encoding is None or encoding.word_vectors is None or not dim:
         return np.zeros((len(words), dim), np.float32)
     ends = list(accumulate(1 if word == "[UNK]" else len(word) for word in encoding.words))
-    starts = [0, *accumulate(map(len, words[:-1]))]
+    starts = list(accumulate(map(len, words[:-1]), initial=len("".join(fold(before).split()))))
     vectors = encoding.word_vectors[np.minimum(np.searchsorted(ends, starts, "right"), len(ends) - 1)]
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), np.float32)
 

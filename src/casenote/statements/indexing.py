@@ -8,7 +8,7 @@ import numpy as np
 from casenote.context import Context
 from casenote.records.statements import FACT, INSTRUCTION
 from casenote.statements.gist import Gist, compare
-from casenote.statements.heads import Heads, heads_of
+from casenote.statements.heads import ADDS, CHATTER, Heads, heads_of
 from casenote.statements.reading import CORRECTS, DOUBTFUL, Reading
 from casenote.store import notes, statements
 from casenote.store.database import Transaction
@@ -21,9 +21,11 @@ STANDING_KEY = 1 << 40
 _MAX_TERM_KEYS = 8
 _LIKELY_SLOT = 0.12
 _PER_KEY = 16
-_COMPARED = 8
-_SURE = 0.7
-_UNSURE = 0.25
+_COMPARED, _COMPARED_FOR_OTHERS = 8, 3
+_SURE, _UNSURE = 0.75, 0.25
+_MAYBE_CHATTER, _SURE_IF_CHATTER = 0.15, 0.9
+_ANNOUNCED = 0.6
+_SURE_IF_ANNOUNCED, _UNSURE_IF_ANNOUNCED = 0.45, 0.1
 _REPEATS = 0.6
 
 
@@ -120,14 +122,28 @@ def _pairs(
     if not pairs:
         return
     chances = compare(network, [(older[1], newer[1]) for older, newer in pairs]).tolist()
-    for ((older, _), (newer, _)), (_, repeats, replaces) in zip(pairs, chances, strict=True):
-        if repeats >= _REPEATS or older.digest == newer.digest:
+    likeliest = max(replaces for _, _, replaces in chances)
+    for ((older, before), (newer, said)), (_, repeats, replaces) in zip(pairs, chances, strict=True):
+        # An announced change is of something, so its likeliest object needs less proof.
+        announced = said.change >= _ANNOUNCED and replaces == likeliest
+        sure, unsure = (_SURE_IF_ANNOUNCED, _UNSURE_IF_ANNOUNCED) if announced else (_SURE, _UNSURE)
+        # To drop an allergy is worse than to keep an old address.
+        if older.standing:
+            sure = _SURE
+        if said.chances[CHATTER] >= _MAYBE_CHATTER or said.chances[ADDS] >= _MAYBE_CHATTER:
+            sure = _SURE_IF_CHATTER
+        if said.change >= _ANNOUNCED and not set(said.terms).isdisjoint(before.terms):
+            unsure = 0.0
+        if (
+            repeats >= _REPEATS and not (said.change >= _ANNOUNCED and replaces >= unsure)
+        ) or older.digest == newer.digest:
             yield older.id, newer.id, Verdict.REPEATS
-        elif newer.kind == INSTRUCTION and repeats + replaces >= _REPEATS:
+        elif newer.kind == INSTRUCTION:
             # Whether it contradicts the older or only rewords it, it takes its place.
-            yield older.id, newer.id, Verdict.REPLACES
-        elif replaces >= _UNSURE:
-            yield older.id, newer.id, Verdict.REPLACES if replaces >= _SURE else Verdict.MAY_REPLACE
+            if repeats + replaces >= _UNSURE:
+                yield older.id, newer.id, Verdict.REPLACES if repeats + replaces >= _REPEATS else Verdict.MAY_REPLACE
+        elif replaces >= unsure:
+            yield older.id, newer.id, Verdict.REPLACES if replaces >= sure else Verdict.MAY_REPLACE
 
 
 def _nearest(transaction: Transaction, new: StoredStatement, keys: list[int]) -> set[int]:
@@ -143,11 +159,14 @@ def _nearest(transaction: Transaction, new: StoredStatement, keys: list[int]) ->
     for key, own in postings.items():
         for posting in own:
             scores[posting] += (2 if key > STANDING_KEY else 1) * len(own) ** -0.5
-    return {-other for _, other in sorted(scores, key=lambda posting: (-scores[posting], posting))[:_COMPARED]}
+    most = _COMPARED_FOR_OTHERS if new.speaker else _COMPARED
+    return {-other for _, other in sorted(scores, key=lambda posting: (-scores[posting], posting))[:most]}
 
 
 def _comparable(one: StoredStatement, gist: Gist, other: StoredStatement, others: Gist) -> bool:
     if (one.kind == INSTRUCTION) != (other.kind == INSTRUCTION):
+        return False
+    if 0 != gist.identifier != others.identifier != 0:
         return False
     # Gists differ in shape only while a store is being embedded anew.
     if gist.signs.shape[1] != others.signs.shape[1] or len(gist.chances) != len(others.chances):

@@ -1,14 +1,17 @@
 """Find the statements in a note: which of its clauses are facts, preferences or instructions, and the author's own."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.records.notes import NoteFields
 from casenote.records.statements import FACT, INSTRUCTION, PREFERENCE, STATEMENT_KINDS
 from casenote.search.clauses import Clause, split_clauses
+from casenote.search.splitting import split
 from casenote.statements import heads
 from casenote.statements.gist import Gist
 from casenote.statements.heads import Heads
@@ -17,24 +20,32 @@ CORRECTS = "corrects"  # the key, in a note's metadata, of the id of the stateme
 DOUBTFUL = "doubtful"  # the kind of a clause that is a statement only if it turns out to change another
 _STATED = 0.5
 _MAYBE_STATED = 0.08
-_INSTRUCTS = 0.5
-_CONSTRAINS = 0.5
+_INSTRUCTS, _INSTRUCTS_IF_CUED, _INSTRUCTS_IN_PASSING = 0.45, 0.2, 0.75
+_MANY_CLAUSES = 3
+_CONSTRAINS = 0.25
+_OTHERS_CONSTRAIN = 0.9
+_MAYBE_LIMIT = 0.25  # added to the chance of a clause that sounds like a constraint
 _PASTES = 0.5
-_ALWAYS_EMBEDDED = 6  # clauses of a note; the rest only if their words alone give them a chance
-_WORTH_EMBEDDING = 0.05
+_ALWAYS_EMBEDDED = 2  # clauses, in a note that has no more
+_WORTH_EMBEDDING = 0.1
 _MAX_IMPERSONAL_CHARS = 300
-_SAME_CLAUSE = 0.6  # share of a clause's terms that a model's fact must have to stand for it
+_SAME_CLAUSE = 0.45  # share of a clause's terms that a model's fact must have to stand for it
 _FIRST_PERSON = re.compile(r"\b(?:i|im|my|we|our|user)\b", re.IGNORECASE)
 _LETTERHEAD = re.compile(r"^(?:From|Subject|Fwd?|Sent): |^Dear \w|^On .{1,80} wrote:|^-{3}", re.MULTILINE)
+_LASTING = re.compile(r"\b(?:always|never|ever|every|whenever|from (?:now|here)|forward|future|call me)\b", re.I)
 _BREAK = re.compile(r":\s|:$|\n")
 
 
 @dataclass(frozen=True, slots=True)
 class Speech:
-    """All of a note that bears on its statements. Only a `trusted` one can instruct."""
+    """All of a note that bears on its statements. Only a `trusted` one can instruct.
+
+    It is the `users` unless it names another author and has no role, as in a chat between people.
+    """
 
     text: str
     trusted: bool
+    users: bool
     pinned: bool
     facts: tuple[str, ...]
     corrects: str | None
@@ -62,27 +73,66 @@ def speech_of(fields: NoteFields) -> Speech | None:
             return None
     corrects = fields.metadata.get(CORRECTS)
     corrects = corrects if isinstance(corrects, str) else None
-    return Speech(fields.text, trusted, fields.pinned, fields.facts, corrects, fields.expires)
+    return Speech(
+        fields.text, trusted, trusted or not fields.author, fields.pinned, fields.facts, corrects, fields.expires
+    )
 
 
-def read_gist(network: Heads, text: str, encoding: Encoding | None) -> Gist:
+def read_gist(network: Heads, text: str, encoding: Encoding | None, before: str = "") -> Gist:
     words = heads.words_of(text)
-    vectors = heads.word_vectors(words, encoding, network.dim)
+    vectors = heads.word_vectors(words, encoding, network.dim, before)
     return Gist.of(words, vectors, *network.read(words, vectors))
 
 
 def read_speeches(
     context: Context, speeches: Iterable[Speech], encodings: dict[str, Encoding]
 ) -> dict[Speech, list[Reading]]:
-    """Adds what it embeds to `encodings`, so that a note of one clause is embedded once."""
+    """Adds what it embeds to `encodings`, from which the passages are then built.
+
+    Each clause is first read from its passage's word vectors, which costs no embedding. Its neighbours blur those, so
+    one of the user's own that may state something is then embedded alone.
+    """
     network = heads.heads_of(context)
-    clauses = {speech: _clauses(speech) for speech in speeches}
-    texts = [text for speech, own in clauses.items() for text in (*_promising(network, own), *speech.facts)]
-    if network.dim:
-        missing = [text for text in dict.fromkeys(texts) if text not in encodings]
-        encodings.update(zip(missing, context.encode(missing), strict=True))
-    gists = {text: read_gist(network, text, encodings.get(text)) for text in texts}
-    return {speech: _with_facts(speech, list(_readings(speech, own, gists)), gists) for speech, own in clauses.items()}
+
+    def embed(texts: Iterable[str]) -> None:
+        if missing := [text for text in dict.fromkeys(texts) if network.dim and text not in encodings]:
+            encodings.update(zip(missing, context.encode(missing), strict=True))
+
+    passages = {speech: split(speech.text) for speech in speeches}
+    embed(passage for own in passages.values() for passage in own)
+    rough = {speech: list(_in_passing(network, speech, own, encodings)) for speech, own in passages.items()}
+    again = {
+        (speech, clause): clause.own_words
+        for speech, own in rough.items()
+        for clause, gist in own
+        if network.dim and clause.own_words != speech.text and _deserves_a_pass(speech, gist, len(own))
+    }
+    texts = [*again.values(), *(fact for speech in rough for fact in speech.facts)]
+    embed(texts)
+    alone = {text: read_gist(network, text, encodings.get(text)) for text in texts}
+    readings = {}
+    for speech, own in rough.items():
+        read = [(clause, alone[again[speech, clause]] if (speech, clause) in again else gist) for clause, gist in own]
+        readings[speech] = _with_facts(speech, list(_readings(speech, read)), alone)
+    return readings
+
+
+def _in_passing(
+    network: Heads, speech: Speech, passages: list[str], encodings: dict[str, Encoding]
+) -> Iterator[tuple[Clause, Gist]]:
+    starts = [speech.text.find(passages[0])] if passages else []
+    for previous, passage in pairwise(passages):
+        starts.append(speech.text.find(passage, starts[-1] + len(previous)))
+    for clause in _clauses(speech):
+        n = max(bisect_right(starts, clause.start) - 1, 0)
+        before = speech.text[starts[n] : clause.start]
+        if speech.users or not (clause.text.endswith("?") or clause.text.count(" ") < 2):
+            yield clause, read_gist(network, clause.own_words, encodings.get(passages[n]), before)
+
+
+def _deserves_a_pass(speech: Speech, gist: Gist, clauses: int) -> bool:
+    idle = gist.chances[heads.CHATTER] + gist.chances[heads.QUESTION]
+    return speech.users and (clauses <= _ALWAYS_EMBEDDED or 1 - idle > _WORTH_EMBEDDING)
 
 
 def _clauses(speech: Speech) -> list[Clause]:
@@ -90,34 +140,36 @@ def _clauses(speech: Speech) -> list[Clause]:
         return [Clause(speech.text, 0)]
     letterhead = None if speech.pinned else _LETTERHEAD.search(speech.text)
     end = letterhead.start() if letterhead else len(speech.text)
-    return [clause for clause in split_clauses(speech.text) if clause.start < end and not clause.quoted]
+    own = [clause for clause in split_clauses(speech.text) if clause.start < end and not clause.quoted]
+    return own if speech.pinned else [clause for clause in own if _is_latin(clause.text)]
 
 
-def _promising(network: Heads, clauses: list[Clause]) -> list[str]:
-    texts = [clause.own_words for clause in clauses]
-    if len(texts) <= _ALWAYS_EMBEDDED or not network.dim:
-        return texts
-    chances = {text: heads.load(heads.WORDS_ONLY).read_words(text) for text in texts}
-    idle = {text: own[heads.CHATTER] + own[heads.QUESTION] for text, own in chances.items()}
-    ranked = sorted(texts, key=idle.__getitem__)
-    return [text for n, text in enumerate(ranked) if n < _ALWAYS_EMBEDDED or 1 - idle[text] > _WORTH_EMBEDDING]
+def _is_latin(text: str) -> bool:
+    """The networks know English alone, and of other scripts they make nonsense."""
+    return text.isascii() or 2 * sum(letter < "\u0250" for letter in text) > len(text)
 
 
-def _readings(speech: Speech, clauses: list[Clause], gists: dict[str, Gist]) -> Iterator[Reading]:
-    read = [(clause, gists[words]) for clause in clauses if (words := clause.own_words) in gists]
+def _readings(speech: Speech, read: list[tuple[Clause, Gist]]) -> Iterator[Reading]:
     vouched = speech.pinned or bool(speech.corrects)
     for clause, gist in read if vouched else _own_words(speech.text, read):
         fact, preference, instruction = gist.chances[heads.FACT : heads.QUESTION].tolist()
-        constrains = bool(gist.chances[heads.CONSTRAINT] >= _CONSTRAINS)
-        stated = fact + preference + instruction >= _STATED
-        if instruction >= _INSTRUCTS * (fact + preference + instruction) and stated or (speech.pinned and not stated):
+        constrains = bool(gist.chances[heads.CONSTRAINT] >= (_CONSTRAINS if speech.users else _OTHERS_CONSTRAIN))
+        instructs = instruction >= _bar_to_instruct(clause, len(read))
+        stated = instructs or fact + preference + constrains * _MAYBE_LIMIT >= _STATED
+        kind = PREFERENCE if preference > fact else FACT
+        if instructs or (speech.pinned and not stated):
             kind = INSTRUCTION
-        else:
-            kind = PREFERENCE if preference > fact else FACT
         if (stated or vouched) and (speech.trusted or kind != INSTRUCTION):
             yield Reading(clause.text, (clause.start, clause.end), kind, kind == INSTRUCTION or constrains, gist)
-        elif fact + preference >= _MAYBE_STATED:
+        elif speech.users and fact + preference >= _MAYBE_STATED and gist.change >= _MAYBE_STATED:
             yield Reading(clause.text, (clause.start, clause.end), DOUBTFUL, False, gist)
+
+
+def _bar_to_instruct(clause: Clause, clauses: int) -> float:
+    """A long message has many chances to be misread, so it needs more proof, unless the clause says that it lasts."""
+    if _LASTING.search(clause.own_words):
+        return _INSTRUCTS_IF_CUED
+    return _INSTRUCTS_IN_PASSING if clauses >= _MANY_CLAUSES else _INSTRUCTS
 
 
 def _own_words(text: str, read: list[tuple[Clause, Gist]]) -> list[tuple[Clause, Gist]]:

@@ -85,6 +85,10 @@ def of_notes(transaction: Transaction, seqs: Collection[int], at: int | None = N
     return _select(transaction, f"s.seq IN ? AND {_HOLDS} ORDER BY s.seq, s.id", list(seqs), at)
 
 
+def of_user(transaction: Transaction, seqs: Collection[int], at: int) -> list[StoredStatement]:
+    return _select(transaction, f"s.seq IN ? AND s.speaker = 0 AND {_HOLDS}", list(seqs), at)
+
+
 def by_id(transaction: Transaction, ids: Collection[int], at: int | None = None) -> dict[int, StoredStatement]:
     own = of_notes(transaction, {one >> PLACE_BITS for one in ids}, at) if ids else []
     return {statement.id: statement for statement in own if statement.id in ids}
