@@ -31,8 +31,12 @@ _WORTH_EMBEDDING = 0.1
 _MAX_IMPERSONAL_CHARS = 300
 _SAME_CLAUSE = 0.45  # share of a clause's terms that a model's fact must have to stand for it
 _FIRST_PERSON = re.compile(r"\b(?:i|im|my|we|our|user)\b", re.IGNORECASE)
-_LETTERHEAD = re.compile(r"^(?:From|Subject|Fwd?|Sent): |^Dear \w|^On .{1,80} wrote:|^-{3}", re.MULTILINE)
+_LETTERHEAD = re.compile(
+    r"^(?:From|Subject|Fwd?|Sent|Observation|Tool result|Tool output):\s|^Dear \w|^On .{1,80} wrote:|^-{3}",
+    re.MULTILINE,
+)
 _LASTING = re.compile(r"\b(?:always|never|ever|every|whenever|from (?:now|here)|forward|future|call me)\b", re.I)
+_STATEMENT_ID = re.compile(r":[0-9a-f]{8}$")
 _BREAK = re.compile(r":\s|:$|\n")
 
 
@@ -72,7 +76,7 @@ def speech_of(fields: NoteFields) -> Speech | None:
         if fields.role or fields.source or impersonal:
             return None
     corrects = fields.metadata.get(CORRECTS)
-    corrects = corrects if isinstance(corrects, str) else None
+    corrects = corrects if isinstance(corrects, str) and _STATEMENT_ID.search(corrects) else None
     return Speech(
         fields.text, trusted, trusted or not fields.author, fields.pinned, fields.facts, corrects, fields.expires
     )
