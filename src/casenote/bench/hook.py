@@ -37,7 +37,8 @@ class HookCost:
 
 def measure_hook(notes: int, runs: int) -> HookCost:
     files = find_model_files(DEFAULT_EMBEDDER)
-    floor = [sys.executable, Path(__file__).with_name("speed") / "floor.py", files.weights, files.tokenizer, _PROMPT]
+    script = Path(__file__).with_name("speed") / "floor.py"
+    floor: list[str | Path] = [sys.executable, script, files.weights, files.tokenizer, _PROMPT]
     with TemporaryDirectory() as folder:
         store = Path(folder, "memory.db")
         with Memory(store, scope=project_scope(folder), llm="", embedder=DEFAULT_EMBEDDER) as memory:

@@ -52,7 +52,8 @@ class Network:
     def __call__(self, inputs: Floats) -> Floats:
         units = self.hidden @ inputs
         units += self.bias
-        return self.output @ np.maximum(units, 0, out=units)
+        scores: Floats = self.output @ np.maximum(units, 0, out=units)
+        return scores
 
 
 @cache

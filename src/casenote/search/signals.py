@@ -147,7 +147,7 @@ def _measure_terms(
     if names:
         signals[ROW["author.mentioned"]] = held[own:phrases].min(axis=0)
     # How much of the query is the very name that a passage is about.
-    for row in held[phrases:].any(axis=1).nonzero()[0].tolist():
+    for row in np.flatnonzero(held[phrases:].any(axis=1)).tolist():
         phrase = query.phrases[int(wanted[phrases + row])]
         covered = sum(value for word, value in zip(query.terms.values(), idf, strict=True) if word in phrase)
         signals[ROW["subject.share"]] += math.sqrt(covered / total) * held[phrases + row]

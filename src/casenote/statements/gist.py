@@ -58,7 +58,7 @@ class Gist:
         columns, count, width, first_person, identifier = _HEADER.unpack_from(packed)
         at = _HEADER.size + columns
         return cls(
-            np.frombuffer(packed, np.uint8, columns, _HEADER.size).astype(np.float32) / 255,
+            np.frombuffer(packed, np.uint8, columns, _HEADER.size).astype(np.float32) / np.float32(255),
             list(struct.unpack_from(f"<{count}i", packed, at)),
             list(packed[at + 4 * count : at + 5 * count]),
             np.frombuffer(packed[at + 5 * count :], np.uint8).reshape(count + 1, width),
