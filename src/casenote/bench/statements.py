@@ -39,13 +39,14 @@ def read_people(name: str) -> list[list[Row]]:
     return [[[part.strip().replace("\\n", "\n") for part in line.split("|")] for line in own] for own in blocks if own]
 
 
-def measure_statements(store: Memory, progress: Callable[[int], object] | None = None) -> StatementsResult:
+def measure_statements(store: Memory, progress: Callable[[int, None], object] | None = None) -> StatementsResult:
+    done = 0
     happened: defaultdict[str, defaultdict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for split in ("tuning", "held out", "fresh"):
         for measure, outcome, _ in outcomes(store, split):
             happened[measure][split].append(outcome)
             if progress:
-                progress(1)
+                progress(done := done + 1, None)
     return StatementsResult(
         {measure: {split: sum(own) / len(own) for split, own in by.items()} for measure, by in happened.items()},
         {measure: {split: len(own) for split, own in by.items()} for measure, by in happened.items()},
