@@ -1,7 +1,7 @@
 """Cases, training examples and what was learned from them, to rows and back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +11,10 @@ from casenote.context import Context
 from casenote.errors import InputError
 from casenote.limits import check_count, check_json_object, check_name, check_optional, check_share
 from casenote.notes.adding import batches
-from casenote.store import cases, recalls
+from casenote.store import recalls
 from casenote.store.cases import CaseFields, StoredCase
-from casenote.store.database import Transaction
 from casenote.store.values import digest, from_micros, to_micros
 from casenote.times import now, parse_time
-
-_CASES_PER_READ = 1_000
 
 
 @dataclass
@@ -68,13 +65,6 @@ def write_cases(context: Context, load: CaseLoad, progress: Callable[[int], obje
                     "content_key": content_key(fields["task"], fields["plan"]),
                 }
                 recalls.add_example(transaction, {"id": example_id, "time": time, **keys, "fields": fields})
-
-
-def all_cases(transaction: Transaction) -> Iterator[StoredCase]:
-    seq = 0
-    while batch := cases.after(transaction, seq, _CASES_PER_READ):
-        yield from batch
-        seq = batch[-1].seq
 
 
 def case_row(case: StoredCase) -> dict[str, Any]:

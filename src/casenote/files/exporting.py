@@ -10,18 +10,18 @@ from typing import IO, Any, TextIO
 from casenote.context import Context
 from casenote.errors import InputError
 from casenote.files import plain_tables
-from casenote.files.case_rows import all_cases, case_row
+from casenote.files.case_rows import case_row
 from casenote.files.memento_rows import memento_rows
 from casenote.records.notes import KINDS
 from casenote.records.plain import json_line
-from casenote.store import links, notes, revisions
+from casenote.store import cases, links, notes, revisions
 from casenote.store.database import WHOLE_STORE, Database, Transaction
 from casenote.store.migrations import FORMAT
 from casenote.store.notes import StoredNote
+from casenote.store.scanning import in_order
 from casenote.store.scopes import names as scope_names
 from casenote.store.values import from_micros
 
-_NOTES_PER_READ = 1_000
 EXPORT_FORMATS = ("jsonl", "memento-memory", "memento-memo", "memento-training")
 
 PathLike = str | os.PathLike[str]
@@ -79,9 +79,9 @@ def export_rows(database: Database, scopes: list[str], *, with_tokens: bool) -> 
 
 
 def _scope_rows(transaction: Transaction) -> Iterator[tuple[str, dict[str, Any]]]:
-    for note in _all_notes(transaction):
+    for note in in_order(notes.after, transaction):
         yield "note", _note_row(note)
-    for case in all_cases(transaction):
+    for case in in_order(cases.after, transaction):
         yield "case", case_row(case)
     for source, link in links.of_scope(transaction):
         fields = {"target": link.target, "kind": link.kind, "reason": link.reason, "strength": link.strength}
@@ -93,13 +93,6 @@ def _scope_rows(transaction: Transaction) -> Iterator[tuple[str, dict[str, Any]]
     for row_type in plain_tables.tables_by_type():
         for row in plain_tables.export_rows(transaction, row_type):
             yield row_type, row
-
-
-def _all_notes(transaction: Transaction) -> Iterator[StoredNote]:
-    seq = 0
-    while batch := notes.after(transaction, seq, _NOTES_PER_READ):
-        yield from batch
-        seq = batch[-1].seq
 
 
 def _note_row(note: StoredNote) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from typing import Any
 from casenote.cases.trials import training_rows
 from casenote.context import Context
 from casenote.files import memento
-from casenote.files.case_rows import all_cases
 from casenote.store import cases
 from casenote.store.cases import Outcome
 from casenote.store.database import Transaction
+from casenote.store.scanning import in_order
 
 
 def memento_rows(context: Context, shape: str) -> Iterator[dict[str, Any]]:
@@ -31,7 +31,7 @@ def _tries(transaction: Transaction) -> Iterator[dict[str, Any]]:
     for outcome in cases.outcomes(transaction):
         outcomes[outcome.case_id].append(outcome)
     timed = []
-    for case in all_cases(transaction):
+    for case in in_order(cases.after, transaction):
         fields, own = case.fields, outcomes[case.id]
         count, total = fields.outcomes, fields.reward * fields.outcomes
         if fields.merged_into:
