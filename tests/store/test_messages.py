@@ -1,5 +1,6 @@
 import json
 import threading
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -95,6 +96,27 @@ def test_the_libraries_own_objects(chat):
         ResponseOutputMessage(id="m", type="message", role="assistant", status="completed", content=[text]),
     ]
     assert [said(chat.add_messages(reply)) for reply in replies] == [[("assistant", "One")], [("assistant", "Two")]]
+
+
+@pytest.mark.one_database
+def test_objects_in_the_shape_of_anthropics(chat):
+    def reply(id, *blocks):
+        content = [SimpleNamespace(**block) for block in blocks]
+        return SimpleNamespace(id=id, type="message", role="assistant", model="m", content=content)
+
+    asking = reply(
+        "msg_1",
+        {"type": "thinking", "thinking": "Look", "signature": "s"},
+        {"type": "redacted_thinking", "data": "opaque"},
+        {"type": "tool_use", "id": "c1", "name": "weather", "input": {"city": "Oslo"}},
+    )
+    answer = reply("msg_2", {"type": "text", "text": "It is mild", "citations": None})
+    question, _, result, _ = SHAPES["anthropic"]
+    added = chat.add_messages([question, asking, result], thread="t") + chat.add_messages(answer, thread="t")
+    assert (said(added), {note.author for note in added}) == (WEATHER, {None})
+    # The usual way to go on: a reply's blocks, still objects, in a dict.
+    history = [question, assistant(asking.content), result, assistant(answer.content), user("And tomorrow?")]
+    assert said(chat.add_messages(history, thread="t")) == [("user", "And tomorrow?")]
 
 
 def test_what_is_no_memory_is_left_out(chat):
