@@ -198,14 +198,17 @@ def test_from_failure_to_giving_up_to_a_retry(visit_own, request, monkeypatch, k
     location = request.getfixturevalue("postgres") if kind == "postgres" else ":memory:"
     with OpenAIServer(lambda _: replies[-1]) as server:
         memory = Memory(location, llm=OpenAIModel("m", base_url=server.url))
-        memory.add_many(["one", "two", "three"])
+        memory.add_many(["one", "two"])
+        memory.add_case("Refund the late order 1", "wait", 0)
+        memory.feedback(memory.recall("Refund the late order 2").id, 1, "escalate")  # This queues a lesson.
         page = visit_own(memory, "#/upkeep")
         expect(page.locator(".stats")).to_contain_text("Failed33 given up")
         expect(page.locator(".failures .row")).to_have_count(1)
         expect(page.locator(".failures a.memory")).to_have_count(0)
-        page.get_by_text("3 notes", exact=True).click()
+        page.get_by_text("3 items", exact=True).click()
         expect(page.locator(".failures a.memory")).to_have_count(3)
-        replies.append(PLAIN)
+        expect(page.locator(".failures")).to_contain_text("Refund the late order 1: wait")
+        replies.append(PLAIN | {"lesson": "Escalate late orders."})
         press(page, "Try again now")
         expect(page.locator(".stats")).to_contain_text("Failed0")
         expect(page.locator(".stats")).to_contain_text("Done3")

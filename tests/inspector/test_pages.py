@@ -1,7 +1,6 @@
 """Each page shows what is stored."""
 
 import re
-from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -93,11 +92,13 @@ def test_runs_impact_and_tidying_on_the_sample(visit_own):
 
 
 def test_a_rejected_proposal_is_not_made_again(memory, visit):
-    memory.add_many(["My favourite colour is blue.", "Blue is my favorite color"])
+    memory.add_many([f"My favourite colour is blue{'!' * n}" for n in range(11)])
     page = visit(memory, "upkeep")
+    page.get_by_text("and 2 more").click()
+    expect(page.locator(".proposal a.memory")).to_have_count(11)
     press(page, "Reject")
     expect(page.get_by_text("Nothing to tidy")).to_be_visible()
-    assert (memory.count(), memory.tidy()) == (2, [])
+    assert (memory.count(), memory.tidy()) == (11, [])
 
 
 def test_empty_and_failed_views_say_so(visit_own, tmp_path):
@@ -110,6 +111,8 @@ def test_empty_and_failed_views_say_so(visit_own, tmp_path):
         for address, message in (("#/note?id=gone", "gone"), ("#/notes?q=anything", "tokenizer.json")):
             page.goto(page.url.partition("#")[0] + address)
             expect(page.get_by_role("alert")).to_contain_text(message)
+        page.goto(page.url.partition("#")[0] + "#/note?id=0123456789ab")
+        expect(page.get_by_role("alert").locator("p")).to_have_text("No note or case has the id given.")
 
 
 @pytest.mark.one_database
@@ -244,6 +247,9 @@ def test_a_run_and_its_recall_show_what_was_served_then(memory, visit):
     expect(page.locator("a.memory").filter(has_text="edited since")).to_contain_text("code is 4471")
     press(page, "It worked")
     press(page, "Correct: it failed")
+    expect(page.get_by_role("dialog", name="Correct this rating?")).to_be_visible()
+    assert memory.run(run.id).reward == 1
+    press(page, "Correct it")
     expect(page.locator("article")).to_contain_text("reward 0.00")
     page.locator("main").get_by_role("link", name="Recall").click()
     expect(page.locator(".evidence")).to_contain_text("Worked in 1 of 1")
@@ -289,14 +295,13 @@ def test_the_profile_is_pinned_corrected_and_forgotten(memory, visit):
     assert "Porto" not in memory.profile().prompt
 
 
-@pytest.mark.one_database
-def test_a_lesson_leads_to_its_cases_and_is_deleted(memory, visit):
-    taught = Memory(replace(memory._context, model=ScriptedModel([{"lesson": "Escalate late orders."}])))
-    taught.add_case("Refund the late order 1", "wait", 0)
-    taught.feedback(taught.recall("Refund the late order 2").id, 1, "escalate")
-    taught.enrich()
-    taught.feedback(taught.recall("Refund the late order 3").id, 1)
-    page = visit(memory, "cases")
+def test_a_lesson_leads_to_its_cases_and_is_deleted(visit_own):
+    memory = Memory(":memory:", llm=ScriptedModel([{"lesson": "Escalate late orders."}]))
+    memory.add_case("Refund the late order 1", "wait", 0)
+    memory.feedback(memory.recall("Refund the late order 2").id, 1, "escalate")
+    memory.enrich()
+    memory.feedback(memory.recall("Refund the late order 3").id, 1)
+    page = visit_own(memory, "#/cases")
     expect(page.locator("section .row")).to_contain_text(re.compile("Escalate late orders.*1 outcome, of which 1 went"))
     follow(page, "the failure")
     expect(page.locator(".steps")).to_have_text("wait")

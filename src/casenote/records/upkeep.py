@@ -8,7 +8,7 @@ ProposalKind = Literal["merge", "summarize", "retire", "compress"]
 
 @dataclass(frozen=True, slots=True)
 class EnrichReport:
-    """One run. `errors` maps each failed note's id to its error. `remaining` counts all work still queued."""
+    """One run. `errors` maps each failed note's or case's id to its error. `remaining` counts all work still queued."""
 
     enriched: int = 0
     failed: int = 0
@@ -23,7 +23,7 @@ class EnrichReport:
 class QueueStatus:
     """A scope's notes by the state of their enrichment, and what has been spent on them.
 
-    `unqueued` notes were added while no model was named. `errors` maps note ids to the latest failures. Of the
+    `unqueued` notes were added while no model was named. `errors` maps item ids to the latest failures. Of the
     `failed` ones, the background worker has `given_up` on some; `enrich` tries those again.
     """
 

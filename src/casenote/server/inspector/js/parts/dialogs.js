@@ -55,6 +55,12 @@ export function actionButton(label, work, done, { name = "button", then = refres
   return button;
 }
 
+/** A button that asks first, then runs `work` and shows the view afresh. */
+export function askingButton(label, work, { title, text, verb, danger }, name = "button") {
+  const body = () => h("p.stored", {}, text);
+  return h(name, { onclick: () => showDialog({ title, body: body(), verb, danger, submit: () => work().then(refresh) }) }, label);
+}
+
 /** If `submit` fails, the dialog stays open with the error and with what was typed. */
 export function showDialog({ title, body, verb, danger, submit }) {
   const problem = h("p.problem.stored", { role: "alert" });

@@ -3,8 +3,8 @@
 import { api, pathOf } from "../api.js";
 import { h } from "../dom.js";
 import { moment, withoutIds } from "../format.js";
-import { href, refresh } from "../route.js";
-import { actionButton, showDialog } from "./dialogs.js";
+import { href } from "../route.js";
+import { actionButton, askingButton } from "./dialogs.js";
 import { diff } from "./diff.js";
 import { memoryLink } from "./memories.js";
 import { badge, pageParams, pager, section } from "./page.js";
@@ -26,9 +26,8 @@ function undoButton({ id, action }) {
   const undo = () => api.post("undo", { revision_id: id });
   if (action !== "undo") return actionButton("Undo", undo, "Undone.", { name: "button.small" });
   // It appears where Undo was, so a late second click must not be enough.
-  const body = h("p", {}, "The change that was undone will be made again.");
-  const ask = () => showDialog({ title: "Redo this change?", body, verb: "Redo it", submit: () => undo().then(refresh) });
-  return h("button.small", { onclick: ask }, "Redo");
+  const question = { title: "Redo this change?", text: "The change that was undone will be made again.", verb: "Redo it" };
+  return askingButton("Redo", undo, question, "button.small");
 }
 
 function entry(revision, readOnly) {

@@ -3,12 +3,12 @@
 import { api, pathOf } from "../api.js";
 import { h } from "../dom.js";
 import { count, shorten } from "../format.js";
-import { showDialog } from "../parts/dialogs.js";
+import { askingButton } from "../parts/dialogs.js";
 import { caseBadges } from "../parts/memories.js";
 import { badge, heading, pageParams, pager, section } from "../parts/page.js";
 import { chosen, searchForm } from "../parts/search.js";
 import { emptyState, loading } from "../parts/states.js";
-import { href, refresh } from "../route.js";
+import { href } from "../route.js";
 
 const FILTERS = {
   worked: { label: "Served as", choices: { true: "Imitate", false: "Avoid" } },
@@ -47,8 +47,8 @@ async function lessons({ read_only }) {
 }
 
 function lessonRow({ id, text, failure, success, wins, tries, retired }, readOnly) {
-  const submit = () => api.delete(pathOf("lessons", id)).then(refresh);
-  const onclick = () => showDialog({ title: "Delete this lesson?", body: h("p.stored", {}, text), verb: "Delete for good", danger: true, submit });
+  const erase = () => api.delete(pathOf("lessons", id));
+  const question = { title: "Delete this lesson?", text, verb: "Delete for good", danger: true };
   return h(
     "div.row",
     {},
@@ -60,7 +60,7 @@ function lessonRow({ id, text, failure, success, wins, tries, retired }, readOnl
       h("a", { href: href("case", { id: success }) }, "the success"),
       `Shown before ${count(tries, "outcome")}, of which ${wins} went well`,
       retired && badge("retired", "warn"),
-      !readOnly && h("div.actions", {}, h("button.small.wary", { onclick }, "Delete")),
+      !readOnly && h("div.actions", {}, askingButton("Delete", erase, question, "button.small.wary")),
     ),
   );
 }

@@ -3,7 +3,7 @@
 import { api, pathOf } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment, number } from "../format.js";
-import { actionButton } from "../parts/dialogs.js";
+import { actionButton, askingButton } from "../parts/dialogs.js";
 import { memoryLink, runBadges } from "../parts/memories.js";
 import { badge, facts, itemHeading, longText, section, stepList } from "../parts/page.js";
 import { shownMemories } from "../parts/shown.js";
@@ -11,17 +11,22 @@ import { href } from "../route.js";
 
 export async function runView({ id }, scope) {
   const [run, recall] = await Promise.all([api.get(pathOf("runs", id)), api.find(pathOf("recalls", id))]);
-  // Once it is rated, only the opposite is offered, as a correction.
-  const replace = run.reward !== null;
-  const rate = (label, reward) => actionButton(label, () => api.post(`${pathOf("runs", id)}/rating`, { reward, replace }), "Rated.");
-  const correction = () => (run.reward < 0.5 ? rate("Correct: it worked", 1) : rate("Correct: it failed", 0));
   return [
-    itemHeading("runs", "Runs", run.task, recall && h("a.button", { href: href("recall", { id }) }, "Recall"), !scope.read_only && (replace ? correction() : [rate("It worked", 1), rate("It failed", 0)])),
+    itemHeading("runs", "Runs", run.task, recall && h("a.button", { href: href("recall", { id }) }, "Recall"), !scope.read_only && ratingButtons(run)),
     run.erased && h("p.notice", {}, "A memory that this run was shown has been deleted, so the run's text is erased."),
     h("article.card", {}, longText(run.task, "p.lead"), details(run)),
     section("Memories that it was shown", ...memories(run, recall)),
     section("Trace", !run.steps.length && "It took no step.", h("ol.timeline", {}, run.steps.map(event))),
   ];
+}
+
+function ratingButtons({ id, reward }) {
+  const rate = (to) => () => api.post(`${pathOf("runs", id)}/rating`, { reward: to, replace: reward !== null });
+  if (reward === null) return [actionButton("It worked", rate(1), "Rated."), actionButton("It failed", rate(0), "Rated.")];
+  // The opposite appears where the rating was given, so a late second click must not be enough.
+  const [outcome, opposite] = reward < 0.5 ? ["worked", 1] : ["failed", 0];
+  const question = { title: "Correct this rating?", text: `The run and its case will say that it ${outcome}.`, verb: "Correct it" };
+  return askingButton(`Correct: it ${outcome}`, rate(opposite), question);
 }
 
 function memories(run, recall) {

@@ -1,6 +1,6 @@
 // The LLM queue, and tidy's proposals.
 
-import { api } from "../api.js";
+import { api, pathOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, forPeople, number } from "../format.js";
 import { actionButton } from "../parts/dialogs.js";
@@ -55,6 +55,9 @@ function counts(status, { model, read_only }) {
   );
 }
 
+/** Work on a lesson is queued under its case. */
+const queuedLink = (id) => loading(async () => memoryLink((await api.find(pathOf("cases", id))) ? "case" : "note", id));
+
 function failures({ errors, failed }) {
   const listed = Object.keys(errors);
   const rows = [...Map.groupBy(listed, (id) => errors[id])].map(([error, ids]) =>
@@ -62,7 +65,7 @@ function failures({ errors, failed }) {
       "div.row",
       {},
       h("p.problem.stored", {}, forPeople(error)),
-      folded(count(ids.length, "note"), () => h("div.memories", {}, ids.map((id) => memoryLink("note", id)))),
+      folded(count(ids.length, "item"), () => h("div.memories", {}, ids.map(queuedLink))),
     ),
   );
   const partial = failed > listed.length && h("p.row.muted", {}, `These are the latest ${listed.length} of ${number(failed)} failures.`);
