@@ -29,9 +29,10 @@ from casenote.store import notes, passages
 from casenote.store.index import Floats
 
 # What one query of each set weighs. The small stores come in several arrangements.
-WEIGHTS = {"locomo": 1.5, "beam": 2.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.5, "buried": 0.4}
+WEIGHTS = {"locomo": 3.0, "beam": 4.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.6, "buried": 0.2}
 RANKED = {"locomo": 10, "beam": 10, "hotpotqa": 5}
-KEPT = 0.965  # the share of answerable queries that pass recall's threshold, which leaves room for ranking errors
+# The share of answerable queries that pass recall's threshold. The multilingual model tells them apart less well.
+KEPT = {"default": 0.965, "multilingual": 0.93, relevance.OTHER_MODEL: 0.965}
 RISING = (
     "meaning.whole", "meaning.rare", "meaning.expected", "words.", "terms.", "literal.", "subject.", "answer.",
     "date.within", "author.named", "role.lead", "role.assistant_asked", "best_", "worst_", "last_", "terms_held",
@@ -275,7 +276,7 @@ def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: s
     groups = [answered(inputs)[small & (answerable > 0) & (personal == kind)] for kind in (False, personal.any())]
     return as_json(answered, relevance.INPUTS) | {
         "share": rounded([*share.hidden[0], *share.bias[0]]),
-        "thresholds": rounded(relevance.logistic(np.quantile(group, 1 - KEPT)) for group in groups),
+        "thresholds": rounded(relevance.logistic(np.quantile(group, 1 - KEPT[model])) for group in groups),
     }
 
 

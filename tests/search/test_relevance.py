@@ -164,3 +164,9 @@ def test_a_scope_in_which_every_note_matches_is_recalled():
     with Memory(":memory:") as memory:
         memory.add_many([f"Refund the late order at desk {number}" for number in range(4)])
         assert len(memory.recall("refund the late order").notes) == 4
+
+
+def test_a_recalled_request_comes_with_its_reply(personal):
+    said = [("user", "Sort out my train to Vienna"), ("assistant", "Done: coach 7, seat 52, leaving Trieste at 06:40.")]
+    personal.add_messages([{"role": role, "content": text} for role, text in said], thread="chat")
+    assert "06:40" in personal.recall("When is the train to Vienna?").prompt

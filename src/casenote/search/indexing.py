@@ -77,7 +77,7 @@ def _passage(
         author=document.author,
         thread=digest(document.thread) | 1 if document.thread else 0,
         time=to_micros(document.time),
-        traits=traits_of(text, document.role, (one.kind for one in readings if one.text in text)),
+        traits=traits_of(text, document.role, ((one.kind, one.text) for one in readings if one.text in text)),
         vector=np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-12))).astype(np.int8),
         terms=as_array(terms),
         words=words,

@@ -72,6 +72,7 @@ class Query:
     zone: tzinfo
     wanted_traits: int
     asks_assistant: bool
+    asks_past: bool
     preset: bool  # whether the embedder is one that the ranker was fitted with
     unreadable: bool  # in a language that the embedder does not know
 
@@ -118,6 +119,7 @@ def read_query(context: Context, text: str, zone: tzinfo = UTC, encoding: Encodi
         zone=zone,
         wanted_traits=sum(trait for trait, pattern in _ASKS_FOR.items() if pattern.search(folded)),
         asks_assistant=asks_assistant,
+        asks_past=not {"did", "was", "were"}.isdisjoint(own_words) and _ABOUT_TALK.isdisjoint(own_words),
         preset=embedder in PRESETS,
         unreadable=embedder == DEFAULT_EMBEDDER and is_foreign(text),
     )

@@ -11,7 +11,9 @@ import numpy as np
 
 from casenote.search.candidates import WeighedQuery
 from casenote.search.signals import ROW, SIGNALS, Measured, measure
+from casenote.search.traits import ASKS, BY_ASSISTANT
 from casenote.store.index import Floats, Index, Pool
+from casenote.store.passages import PART_BITS
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by scripts/fit_ranker.py
 # Set, not fitted: the data has too few identifiers, and dates that are only ever roughly right.
@@ -20,6 +22,7 @@ _DATE_BONUS = 1.5
 _RELATIVE_DATE_BONUS = 4.0
 
 _SIMILAR = 0.25  # cosine
+_ON_THE_SUBJECT = 0.15
 _MAX_WORDS_SHOWN = 6
 # Each reason, its signal, and the value past which it is true.
 _REASONS = (
@@ -78,6 +81,15 @@ class Ranking:
         """Whether the query names an identifier or a date that the first passage has, and the other lacks."""
         named = self.measured.signals[[ROW["literal.share"], ROW["date.within"]]]
         return position is not None and bool((named[:, position] > (0 if other is None else named[:, other])).any())
+
+    def reply_to(self, position: int | None) -> int | None:
+        """The seq of the assistant's turn after this passage, if it is asked for or on the query's subject too."""
+        if position is None or (following := self.pool.following.item(position)) < 0:
+            return None
+        apt = self.pool.traits[position] & ASKS or self.measured.cosines[following] >= _ON_THE_SUBJECT
+        return (
+            self.pool.ids.item(following) >> PART_BITS if apt and self.pool.traits[following] & BY_ASSISTANT else None
+        )
 
     def reasons(self, positions: list[int]) -> list[list[str]]:
         measured = self.measured

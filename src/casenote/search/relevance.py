@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from casenote.embedding.loading import MULTILINGUAL
 from casenote.search.candidates import WeighedQuery
 from casenote.search.ranker import Network, Ranking, fitted_weights
 from casenote.search.signals import ROW, Measured
@@ -29,6 +30,8 @@ INPUTS = (
     "best_cosine", "best_lead", "passages", "terms", "terms_held", "first_person",
     "best_rare_words", "worst_word", "last_word", "on_topic", "best_expanded", *_OF_THE_BEST,
 )  # fmt: skip
+# These rest on English stop words.
+_ENGLISH_ONLY = ("terms", "first_person", "worst_word", "last_word", "words.rare", "wording.length")
 _EXPECTED = 1.5  # the weight of the expected answer beside the query
 _ON_TOPIC = 0.25
 _SURE = 0.9  # for an exact identifier
@@ -118,7 +121,10 @@ def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str) -> 
     held = sum(value for value, count in zip(idf, measured.counts[:, best].tolist(), strict=True) if count)
     sizes = [math.log(min(max(weighed.passages, 1), 1_000)), math.log(min(sum(measured.topical), 12) + 1)]
     first_person = float(not {"i", "my", "me"}.isdisjoint(weighed.query.words))
-    return [*closeness, *sizes, held / total, first_person, *by_words, *of_the_best]
+    values = [*closeness, *sizes, held / total, first_person, *by_words, *of_the_best]
+    for name in _ENGLISH_ONLY if model == PRESETS[MULTILINGUAL] else ():
+        values[INPUTS.index(name)] = 0.0
+    return values
 
 
 def is_personal(values: list[float]) -> bool:

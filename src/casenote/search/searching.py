@@ -37,6 +37,7 @@ _BACKWARDS = 0.6  # A note that points at a leader is a weaker lead than one tha
 _PROPOSED = 0.25  # A weak model links nearly every note, and is sure of each link.
 _WORTH_FETCHING = 0.4  # the least lift for which a note from outside the candidates is ranked too
 _NOTABLE_GAIN = 0.5
+_NEAR_THE_BEST = 1.5
 _OUTDATED_PENALTY = 0.01
 _MAX_SUCCESSORS = 50
 _ANSWER_GAIN = 1.0
@@ -144,7 +145,10 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
     ranking = results.ranking
     relevance = estimate(ranking, context.embedding.embedder.name)
     if options.relevant_only:
-        best = [result for result in best if relevance.is_worth_showing(result.score)]
+        worthy = [result for result in best if relevance.is_worth_showing(result.score)]
+        # A request that matches is of little use without what came of it.
+        reply = ranking.reply_to(worthy[0].position) if worthy else None
+        best = [result for result in best if result in worthy or result.seq == reply]
     all_reasons = iter(ranking.reasons([result.position for result in best if result.position is not None]))
     found = []
     for result in best:
@@ -218,10 +222,14 @@ class Results:
             result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
             best = self.best()
         currencies = question.currencies({result.seq: self.stored[result.seq] for result in best})
+        leading = best[0].score - _NEAR_THE_BEST if best else 0
         # Where a link says what replaced a note, it knows better.
         for result in (one for one in best if not notes.successor(self.links[self.stored[one.seq].id])):
-            successor = currencies[result.seq].successor if result.seq in currencies else None
-            if successor and not self.ranking.singles_out(result.position, self._positions.get(successor)):
+            if not (currency := currencies.get(result.seq)) or not (successor := currency.successor):
+                continue
+            # A mere guess at a change is worth a place only beside the best answer to a question about the present.
+            in_play = currency.outdated or (not self._weighed.query.asks_past and result.score >= leading)
+            if in_play and not self.ranking.singles_out(result.position, self._positions.get(successor)):
                 self._give_way(result, successor, "a later word on the same matter")
         if fetched := {result.seq for result in self.best()} - {result.seq for result in best}:
             currencies |= question.currencies({seq: self.stored[seq] for seq in fetched})

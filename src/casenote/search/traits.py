@@ -18,7 +18,12 @@ PREFERS = 256
 COUNT = 9
 
 _ROLES: dict[str | None, int] = {"assistant": BY_ASSISTANT, "user": BY_USER}
-_STATEMENTS = {INSTRUCTION: INSTRUCTS, PREFERENCE: PREFERS}
+# A request for now reads much like one for good, and a liking for some way of answering much like an instruction.
+_LASTING = re.compile(
+    r"\b(?:always|never|whenever|every time|any ?time|from (?:now|here)|going forward|future|stop|do not|don['’]?t)\b",
+    re.IGNORECASE,
+)
+_LIKING = re.compile(r"\b(?:prefer|rather|favou?rite)", re.IGNORECASE)
 _CALENDAR_WORDS = "|".join(word for word in (*MONTHS, *WEEKDAYS) if word != "may")
 _PATTERNS = {
     TELLS_TIME: re.compile(
@@ -34,9 +39,11 @@ _PATTERNS = {
 _NAME = re.compile(r"[a-z,] [a-z]++ [\"“']?[A-Z][a-z]|[a-z] [A-Z][a-z]++ [A-Za-z]")
 
 
-def traits_of(text: str, role: str | None, stated: Iterable[str]) -> int:
-    """`stated` has the kinds of the statements in the text."""
+def traits_of(text: str, role: str | None, stated: Iterable[tuple[str, str]]) -> int:
+    """`stated` has the kind and the words of each statement in the text."""
     lowered = text.lower()
     found = sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(lowered))
-    found |= sum(_STATEMENTS.get(kind, 0) for kind in set(stated))
+    for kind, words in stated:
+        found |= INSTRUCTS * bool(kind == INSTRUCTION and _LASTING.search(words))
+        found |= PREFERS * bool(kind == PREFERENCE or _LIKING.search(words))
     return found | _ROLES.get(role, 0) | HAS_NAME * bool(_NAME.search(text))
