@@ -22,8 +22,9 @@ from casenote.times import now
 
 _FOLDS = 5
 _MIN_ROWS = 20
-# Folds train on each other's rows, which widens the score's spread but also pulls it down where there is no signal.
-_PROMOTION_Z = 2.0
+# One-sided, at 5%.
+# Folds train on each other's rows, which widens the score but also lowers it where there is no signal.
+_PROMOTION_Z = 1.65
 _QUERY_RANK = 32
 _CASE_RANK = 160
 _DIFFICULTY_RIDGE = 4.0
