@@ -242,3 +242,16 @@ def test_clauses_are_spans_in_order(pieces):
     assert len(clauses) <= MAX_CLAUSES
     assert all(text[clause.start : clause.end] == clause.text for clause in clauses)
     assert all(one.end <= following.start for one, following in zip(clauses, clauses[1:], strict=False))
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(
+    "wording",
+    ["item {}", "Invoice #{} paid", "Server web-{} rebooted", "CN-B{} replaced the pump", "Ticket {} is open"],
+)
+def test_numbered_records_do_not_outdate_each_other(memory, wording):
+    first, _ = memory.add_many(wording.format(number) for number in (7712, 7700))
+    assert [(hit.note.id == first.id, hit.outdated) for hit in memory.search(first.text)] == [
+        (True, False),
+        (False, False),
+    ]

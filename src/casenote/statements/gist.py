@@ -17,6 +17,8 @@ _NUMBER = 4  # a flag beside a word's part
 _HEADER = struct.Struct("<BBH?i")
 _VERBS = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "runs", "costs", "uses"})
 _MAX_SUBJECT_WORDS = 14
+_JOINERS = frozenset("-./")
+_BEFORE_NUMBER = frozenset({"#", "-", "number", "id"})
 _SPEAKER = frozenset({"i", "im", "ive", "my", "me"})
 
 
@@ -126,9 +128,22 @@ def pair_features(old: Gist, new: Gist, slot_traits: Floats) -> list[float]:
 
 
 def _identifier(words: list[str]) -> int:
-    verb = next((n for n, word in enumerate(words[:_MAX_SUBJECT_WORDS]) if word in _VERBS), 0)
-    numbers = [word for word in words[:verb] if any(map(str.isdigit, word))]
-    return term_of(" ".join(numbers)) if numbers and _SPEAKER.isdisjoint(words[:verb]) else 0
+    subject = words[:_MAX_SUBJECT_WORDS]
+    end = next((n for n, word in enumerate(subject) if word in _VERBS), None) or _label_end(subject)
+    numbers = [word for word in words[:end] if any(map(str.isdigit, word))]
+    return term_of(" ".join(numbers)) if numbers and _SPEAKER.isdisjoint(words[:end]) else 0
+
+
+def _label_end(words: list[str]) -> int:
+    """Where an opening such as "Order #1041" or "Server web-01" ends, or 0."""
+    if not (words[0].isalpha() and word_terms(words[0])):
+        return 0
+    end = 1
+    while end < len(words) and words[end] in _BEFORE_NUMBER:
+        end += 1
+    while end + 1 < len(words) and words[end + 1] in _JOINERS:
+        end += 2
+    return end + 1
 
 
 def _cosines(signs: NDArray[np.uint8], others: NDArray[np.uint8]) -> NDArray[np.float64]:
