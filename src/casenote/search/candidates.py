@@ -11,9 +11,9 @@ from casenote.search.traits import BY_ASSISTANT
 from casenote.store.index import Floats, Ids, Index, Pool
 from casenote.store.passages import PART_BITS
 
-_BY_VECTOR = 25
-_BY_TERMS = 25
-_FARTHER = 130  # the nearest passages that are ranked at all; past _BY_VECTOR, without their neighbours
+_BY_VECTOR = 16
+_BY_TERMS = 16
+_FARTHER = 80  # the nearest passages that are ranked at all; past _BY_VECTOR, without their neighbours
 _ASSISTANTS = 10
 _REACH = 2
 _MAX_PASSAGES = 100_000
