@@ -222,7 +222,8 @@ def ranking_batch(examples: Sequence[Example]) -> Batch:
         total = own + np.bincount(query, mass * ~relevant)[note_query]
         result = mass * np.bincount(note_query, weights / total)[query]
         result[relevant] = mass[relevant] * (weights * (1 / total - 1 / own))[note]
-        return (result / BATCH).astype(np.float32)
+        scaled: Floats = (result / BATCH).astype(np.float32)
+        return scaled
 
     return np.concatenate([one.measured.signals for one in examples], axis=1), gradient
 
