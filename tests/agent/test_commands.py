@@ -36,6 +36,7 @@ def write_tasks(count):
     Path("tasks.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
 
+@pytest.mark.one_database
 def test_ask_show_and_rate(cli):
     Path("mcp.json").write_text('{"mcpServers": {"broken": {}}}')
     with OpenAIServer(SUM) as server:
@@ -107,6 +108,7 @@ def test_a_killed_run_resumes(cli, db, memory):
     assert [case.outcomes for case in memory.cases()] == [1] * 4
 
 
+@pytest.mark.one_database
 def test_compare_reports_intervals_and_a_plot(cli):
     write_tasks(3)
     with OpenAIServer(answering(lambda task, prompt: task.split()[-1])) as server:

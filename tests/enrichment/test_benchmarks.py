@@ -39,6 +39,7 @@ def test_the_measures(given, expected_f1, expected_bleu):
     assert (f1(given, "a grey cat"), bleu1(given, "a grey cat")) == pytest.approx((expected_f1, expected_bleu))
 
 
+@pytest.mark.one_database
 def test_answers_are_scored_by_category_and_again_without_the_model(cli, data):
     command = ("bench", "answers", data, "--replies", "replies.jsonl", "--json")
     with OpenAIServer(lambda request: "a grey cat") as server:

@@ -1,4 +1,4 @@
-"""One browser, and one server for each database, serve all these tests. Each test has a scope of its own."""
+"""One browser, and one server for each database, serve a module's tests. Each test has a scope of its own."""
 
 import itertools
 import os
@@ -17,15 +17,16 @@ _numbers = itertools.count()
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright holds the thread's event loop, so it must end before other modules' tests run."""
     if not CHROMIUM:
         pytest.skip("no Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def servers(tmp_path_factory):
     """Gives the shared memory and its server's URL for "sqlite" or "postgres"."""
     started = {}

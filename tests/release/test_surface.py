@@ -102,7 +102,7 @@ def test_the_surface_is_the_pinned_one():
 def test_every_command_and_flag_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
     rows = {line.split("`")[1]: line for line in manual.splitlines() if line.startswith("| `")}
-    shared = {"--db", "--url", "--token", "--scope", "--model", "--embedder", "--json", "--k"}
+    shared = {"--db", "--url", "--token", "--scope", "--project", "--model", "--embedder", "--json", "--k"}
     for path, parts in commands():
         name = path.removeprefix("casenote ")
         if name not in ("casenote", "bench", "token"):

@@ -12,6 +12,7 @@ def test_links_raise_two_hop_recall(cli, shared_data):
     assert recall["casenote"]["all"] > recall["without links"]["all"] + 0.05
 
 
+@pytest.mark.one_database
 def test_recall_on_a_conversation_that_was_not_fitted(cli, shared_data, tmp_path):
     conversations = json.loads((shared_data / "locomo" / "locomo10.json").read_bytes())
     (tmp_path / "one.json").write_text(json.dumps(conversations[-1:]))

@@ -7,7 +7,7 @@ from support.word_embedder import WordCounts
 
 from casenote.bench.simulation import SeededMemory
 
-READING_POSTS = {"/v1/search", "/v1/recall"}
+READING_POSTS = {"/v1/search", "/v1/recall", "/v1/forget"}
 
 
 @pytest.fixture
@@ -80,6 +80,8 @@ def test_a_read_only_token_changes_nothing_even_by_reading(http, memory, db, bea
 
     assert http.post("/v1/search", json={"query": "refund"}).json()["hits"]
     assert http.post("/v1/recall", json={"task": "refund the charge", "explore": 1}).json()["notes"]
+    assert http.post("/v1/forget", json={"about": "refund"}).json()["notes"]
+    assert http.post("/v1/forget", json={"about": "refund", "apply": True}).status_code == 403
     [effect] = http.get("/v1/impact").json()["memories"]["items"]
     assert (effect["verdict"], effect["blocked"]) == ("harms", False)
     for method, path in data_routes(http):

@@ -108,6 +108,11 @@ class Question:
     def _closeness(self, statement: StoredStatement) -> float:
         return Gist.unpack(statement.gist).closeness(self._gist)
 
+    def _restates(self, statement: StoredStatement) -> bool:
+        """A query with all of a statement's words is after that statement, not after a guess at its successor."""
+        terms = Gist.unpack(statement.gist).terms
+        return len(terms) > 1 and set(terms) <= set(self._gist.terms)
+
     def _latest(self, statement: StoredStatement) -> StoredStatement:
         """The end of the chain of changes that starts here. Where a step is unsure, the query has a say."""
         for step in range(_MAX_STEPS):
@@ -119,6 +124,8 @@ class Question:
             is_news = Gist.unpack(statement.gist).change >= _IS_NEWS
             least = max(max(newer.values(), default=0) - _AS_CLOSE, own * _SURE_SHARE if is_news else -1)
             if not sure:
+                if self._restates(statement):
+                    break
                 least = max(least, own if step or is_news else own * _UNSURE_SHARE)
             if not (close := [one for one, closeness in newer.items() if closeness >= least]):
                 break

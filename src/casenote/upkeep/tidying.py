@@ -55,10 +55,10 @@ def _propose(context: Context, unused_days: int) -> list[Proposal]:
     with context.read() as transaction:
         retirements = retiring.propose(transaction, unused_days)
         left_out = tidying.retired_or_outdated(transaction) | {step.ids[0] for step in retirements}
-        left_out |= standing_notes(transaction)
         # Or their words would be served again, in another note.
         left_out.update(effect.id for effect in blocks.in_force(transaction, "note"))
         merges = merging.propose(transaction, left_out)
+        left_out |= standing_notes(transaction)
     left_out.update(note_id for merge in merges for note_id in merge.ids)
     return [*merges, *retirements, *(summaries.propose(context, left_out) if context.model else ())]
 
