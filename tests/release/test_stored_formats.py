@@ -2,12 +2,13 @@
 
 import io
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from casenote import Memory
+from casenote import Memory, StoreError
 from casenote.store import integrity, migrations
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -72,3 +73,15 @@ def test_a_released_store_opens(fixture):
 def test_a_released_export_imports(fixture, memory):
     memory.import_file(fixture.with_suffix(".jsonl"))
     assert_whole(memory, fixture)
+
+
+def test_a_read_only_old_store_is_searched_and_left_unchanged(monkeypatch):
+    released = FIXTURES / "format-6.db"
+    path = Path(shutil.copy(released, "old.db"))
+    # Permissions do not bind root, who may be running the tests.
+    monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)
+    with Memory(path, scope="ana") as memory:
+        assert memory.search("Where does Ana live?")[0].note.id == "lisbon"
+        with pytest.raises(StoreError, match="read-only"):
+            memory.add("Tea at four")
+    assert path.read_bytes() == released.read_bytes()

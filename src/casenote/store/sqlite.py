@@ -199,6 +199,8 @@ class SqliteDatabase(Database):
             found = self._format(transaction)
         if found == wanted:
             return
+        if read_only := bool(found and self._path and (self._options or not os.access(self._path, os.W_OK))):
+            self._copy_into_memory()
         with migrations.explained(found, self.name):
             with self._turn() as connection:
                 self._begin(connection, "PRAGMA journal_mode = WAL")
@@ -208,6 +210,19 @@ class SqliteDatabase(Database):
                     transaction, self._format(transaction), wanted, lambda sql: sql.replace("BYTES", "BLOB")
                 )
                 transaction.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+        if read_only:
+            with self._connection() as connection:
+                connection.execute("PRAGMA query_only = ON")
+
+    def _copy_into_memory(self) -> None:
+        """An old file that cannot be migrated is still read, from a copy that can."""
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        with self._connection() as connection:
+            connection.backup(copy)
+        self.drop_idle_connections()
+        if self._file:
+            self._file.close()
+        self._path, self._file, self._idle = None, None, [copy]
 
     def _prepare_file(self, path: Path) -> None:
         try:
