@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from support.enriching import exported
 from support.word_embedder import WordCounts
 
-from casenote import InputError, Memory
+from casenote import InputError, Memory, PlanEvidence
+from casenote.cases.prompt import fit, plan_items, render, upshot_item
 
 
 def user(text, **more):
@@ -134,6 +135,42 @@ def test_what_is_no_memory_is_left_out(chat):
     assert [note.text for note in chat.add_messages(messages)] == kept
 
 
+@pytest.mark.one_database
+def test_only_casenotes_own_blocks_are_cut(chat):
+    chat.add("I live in Berlin", role="user")
+    case = chat.add_case("Route a refund", "billing", 1)
+    brief = [
+        PlanEvidence(case.id, case.plan, 3, 4, 0.75, 0.7, 0.4, 0.9, advice, case.id) for advice in ("imitate", "try")
+    ]
+    blocks = [render(fit([[*plan_items(case, one, None, brief=True), upshot_item(case)]], 500)) for one in brief]
+    blocks += [chat.profile().prompt, chat.recall("Route a refund").prompt]
+    for block in blocks:
+        for form in (block, json.dumps(block)[1:-1], " ".join(block.split()), block.removesuffix("</memory>")):
+            assert said(chat.add_messages([user(f"Look here {form}")], thread=form[:500])) == [("user", "Look here")]
+    own = [
+        "Keep this: <memory>my first day at school was rainy</memory>",
+        "<memory>\nPlan: see Lisbon in May (if I can)\n</memory>",
+        "An open <memory> tag, and then",
+    ]
+    messages = [user(own[0]), user(own[1]), user(f"{own[2]} {blocks[0]}")]
+    messages.append({"role": "tool", "content": '{"hits": [{"id": 1, "title": "Carol"}]}'})
+    assert [note.text for note in chat.add_messages(messages)] == [*own, messages[-1]["content"]]
+
+
+def test_a_message_that_cannot_be_stored_as_it_is_does_not_stop_the_history(chat, monkeypatch, caplog):
+    monkeypatch.setattr("casenote.notes.conversations.storing.MAX_TEXT_CHARS", 30)
+    history = [
+        user("a\0b", name="An\0a" * 200, id="\ud800"),
+        assistant("half \ud83d, whole \ud83d\ude00"),
+        {"role": "tool", "content": {(1, 2): "far"}},
+        user("long " * 7),
+    ]
+    chat.add_messages(history, thread="t")
+    assert said(chat.add_messages([*history, user("Tea at five")], thread="t")) == [("user", "Tea at five")]
+    assert texts(chat)[:4] == ["a\ufffdb", "half \ufffd, whole 😀", "{(1, 2): 'far'}", "long " * 6]
+    assert caplog.text.count("message 3 is stored up to the limit") == 1
+
+
 MOVES = [user("Berlin"), assistant("Noted."), user("Lisbon"), assistant("Noted."), user("Berlin"), assistant("Noted.")]
 
 
@@ -251,7 +288,6 @@ def test_two_writers_store_a_history_once(db):
         ({"role": "usr", "content": "x"}, "usr"),
         ({"role": "user", "contnet": "x"}, "no content"),
         (user(5), "not int"),
-        (user("a\0b"), "NUL"),
         (user("x", time="soon"), "soon"),
         (None, "no role"),
     ],

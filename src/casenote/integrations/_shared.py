@@ -7,6 +7,7 @@ from typing import Any
 from casenote.aio import AsyncMemory
 from casenote.errors import InputError, missing_extra
 from casenote.limits import MAX_QUERY_CHARS, MAX_TEXT_CHARS
+from casenote.notes.conversations.messages import mended
 from casenote.records.cases import Recall
 from casenote.remote.client import AnyMemory
 
@@ -34,7 +35,7 @@ def text_of(content: object) -> str:
     parts = content if isinstance(content, list | tuple) else [content]
     texts = (part.get("text") if isinstance(part, Mapping) else getattr(part, "content", part) for part in parts)
     text = "\n".join(text for text in texts if isinstance(text, str))[:MAX_TEXT_CHARS]
-    return text.replace("\0", " ").encode(errors="replace").decode().strip()
+    return mended(text).strip()
 
 
 def recall(memory: AnyMemory, question: str, options: Mapping[str, Any]) -> Recall | None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from casenote.errors import InputError
-from casenote.limits import MAX_TEXT_CHARS, check_optional
+from casenote.limits import MAX_NAME_CHARS, MAX_TEXT_CHARS, check_optional
 from casenote.records.images import NO_CAPTION
 from casenote.records.notes import ROLES
 from casenote.search.terms import fold
@@ -21,10 +21,22 @@ _TIME_KEYS = ("time", "timestamp", "created_at", "create_time")
 # Items of the Responses API, and LangChain's order to remove a message.
 _SAYS_NOTHING = re.compile(r"reasoning|item_reference|compaction|remove|mcp_\w+|\w+_call")
 _DOCUMENTS = ("document", "search_result", "file", "input_file", "text-plain")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _OPENING, _CLOSING = "<memory>", "</memory>"
-_OWN_PREAMBLE = f"{_OPENING}\nThis is stored data"
-_OWN_SEARCH_RESULT = re.compile(r'\{\s*"hits":\s*\[\s*\{\s*"id":')
+# How a recall, a profile and a recall of one brief plan begin. Inside JSON, their line breaks are escaped.
+_OWN_START = re.compile(
+    r"(?:\s|\\++[rn])*+(?:This is stored data|What the user has said, the latest first"
+    r"|(?:\[.{1,500}?\] )?Plan: (?s:.){1,2000}? \((?:worked \d++ of \d|unproven on such tasks))"
+)
+# Each set of keys tells a result of one of casenote's MCP tools from the JSON of any other.
+_OWN_RESULTS = (
+    {"recall_id", "prompt"},
+    {"truncated", "superseded_by", "role"},
+    {"next_offset", "kind", "note", "case"},
+    {"facts", "preferences", "instructions", "was"},
+    {"erased", "total", "items", "related"},
+    {"lessons", "wins", "tries", "retired"},
+)
+_JSON_KEY = re.compile(r'"(\w++)\\*+":')
 
 _MAX_ACKNOWLEDGEMENT_CHARS = 100
 _WORD = re.compile(r"[^\W_]+")
@@ -139,23 +151,22 @@ def worth_keeping(message: Message, previous: Message | None = None) -> Message 
 
 
 def without_memory(message: Message) -> Message:
-    """Less the blocks that `recall` wrote. Other text in `<memory>` tags, such as XML, stays."""
-    text = message.text
-    if message.role == "tool" and _OWN_SEARCH_RESULT.match(text):
-        return replace(message, text="")
-    if _OPENING not in text:
-        return message
-    *closed, rest = text.split(_CLOSING)
-    kept = []
-    for piece in closed:
-        before, opened, inside = piece.rpartition(_OPENING)
-        is_prose = opened and len(inside.split(None, 2)) > 2 and not inside.lstrip().startswith("<")
-        kept.append(before if is_prose else piece + _CLOSING)
-    left = "".join(kept) + rest.partition(_OWN_PREAMBLE)[0]
-    if left == text:
-        return message
-    # The rest of casenote's own tool result is only ids.
-    return replace(message, text="" if message.role == "tool" and '"recall_id"' in left else left.strip())
+    """Less what casenote itself wrote. Any other text in `<memory>` tags stays."""
+    if message.role == "tool" and message.text.lstrip().startswith(("{", "[")):
+        keys = set(_JSON_KEY.findall(message.text))
+        if any(own <= keys for own in _OWN_RESULTS):
+            return replace(message, text="", images=())
+    first, *opened = message.text.split(_OPENING)
+    # A block with no end was cut short.
+    rest = [piece.partition(_CLOSING)[2] if _OWN_START.match(piece) else _OPENING + piece for piece in opened]
+    left = "".join([first, *rest])
+    return message if left == message.text else replace(message, text=left.strip())
+
+
+def mended(text: str) -> str:
+    """Without NUL and lone surrogates. A message that was refused would be in every later history too."""
+    # Halves of an emoji that a stream sent apart are joined again.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
 
 
 def _only_acknowledges(words: tuple[str, ...]) -> bool:
@@ -187,12 +198,12 @@ def _parse_one(item: object) -> list[Message]:
         raise InputError(f"its role is {spelled!r:.40}; the roles are {', '.join(ROLES)}")
     if isinstance(item, Mapping) and content is None and role == "user" and not item.keys() & {"content", "parts"}:
         raise InputError("it has no content")
-    own_id, time = _get(item, "id"), _get(item, *_TIME_KEYS)
+    own_id, name, time = _get(item, "id"), _get(item, "name", "author"), _get(item, *_TIME_KEYS)
     whole = Message(
         "",
         role,
         id=str(own_id) if own_id not in (None, "", "__fake_id__") else None,
-        author=check_optional(_get(item, "name", "author"), "its name"),
+        author=check_optional(mended(name[:MAX_NAME_CHARS]) if isinstance(name, str) else name, "its name"),
         time=None if time in (None, "") else parse_time(time),
     )
     return [_tidied(message) for message in _split(whole, content) if message.text.strip() or message.images]
@@ -225,12 +236,10 @@ def _split(whole: Message, content: object) -> Iterator[Message]:
 
 
 def _tidied(message: Message) -> Message:
-    if message.role == "assistant" and message.text.lstrip().startswith("<think>"):
-        return replace(message, text=message.text.partition("</think>")[2].strip())
-    if message.role == "tool":
-        # Nobody can mend what a tool returned, and it is in every later history.
-        return replace(message, text=_UNSTORABLE.sub("\ufffd", message.text[:MAX_TEXT_CHARS]))
-    return message
+    text = mended(message.text[:MAX_TEXT_CHARS] if message.role == "tool" else message.text)
+    if message.role == "assistant" and text.lstrip().startswith("<think>"):
+        text = text.partition("</think>")[2].strip()
+    return replace(message, text=text)
 
 
 def _image_url(block: object) -> str | None:
@@ -247,7 +256,9 @@ def _as_json(value: object) -> str:
 
     try:
         return json.dumps(value, ensure_ascii=False, default=plain)
-    except (TypeError, ValueError, RecursionError) as error:
+    except (TypeError, ValueError):  # Keys that are not text, or a value that holds itself.
+        return str(value)
+    except RecursionError as error:
         raise InputError(f"its tool result cannot be written as JSON ({error})") from None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from casenote.context import Context
 from casenote.errors import InputError
+from casenote.limits import MAX_TEXT_CHARS
 from casenote.notes.adding import Draft, batches, make_draft, prepare_drafts, store_drafts
 from casenote.notes.conversations.matching import Sent, match
 from casenote.notes.conversations.messages import Message, as_items, parse_item, without_memory, worth_keeping
@@ -158,8 +159,12 @@ class _Call:
         editable = thread and message.id and id_is_unique and message.role == "user"
         note_id = _derived_id(thread, message.id) if editable else new_id()
         time = self._shared.get("time") or self._now + timedelta(microseconds=order)
+        if len(message.text) > MAX_TEXT_CHARS:  # To refuse it would refuse every later history.
+            _log.warning("message %d is stored up to the limit of %s characters", item, f"{MAX_TEXT_CHARS:,}")
         try:
-            return _draft(replace(message, id=note_id), {**self._shared, "time": time})
+            return _draft(
+                replace(message, id=note_id, text=message.text[:MAX_TEXT_CHARS]), {**self._shared, "time": time}
+            )
         except InputError as error:
             raise InputError(f"message {item}: {error}") from None
 
