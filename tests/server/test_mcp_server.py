@@ -11,6 +11,9 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 from support.openai_server import OpenAIServer
 
+from casenote import Lesson
+from casenote.server.mcp.results import learned
+
 COMMAND = [sys.executable, "-m", "casenote", "mcp"]
 
 
@@ -50,7 +53,7 @@ def test_every_tool_through_the_official_client(db, http, transport, mode):
             tools = (await client.list_tools()).tools
             assert all(tool.output_schema for tool in tools)
             reading = {tool.name for tool in tools if tool.annotations.read_only_hint}
-            assert reading == {"search", "profile", "recent", "get", "recall"}
+            assert reading == {"search", "profile", "recent", "get", "recall", "past_recalls", "lessons"}
             replacing = {tool.name for tool in tools if tool.annotations.destructive_hint}
             assert replacing == {"update", "correct_statement", "forget"}
 
@@ -67,8 +70,32 @@ def test_every_tool_through_the_official_client(db, http, transport, mode):
             stored = await call(client, "feedback", recall_id=recall_id, reward=0, plan=["post it"], lesson="she moved")
             again = await call(client, "recall", task="Send a parcel to Ana")
             assert again["avoid"] == [stored["case_id"]] and "she moved" in again["prompt"]
+            past = (await call(client, "past_recalls"))["recalls"]
+            assert [(one["recall_id"], one["reward"]) for one in past] == [(again["recall_id"], None), (recall_id, 0)]
+            (one,) = (await call(client, "past_recalls", recall_id=again["recall_id"]))["recalls"]
+            assert one["prompt"] == again["prompt"]
+            assert await call(client, "lessons") == {"lessons": []}
 
     asyncio.run(run())
+
+
+def test_no_tools_result_comes_back_as_a_memory(http, memory):
+    note = memory.add("I live in Lisbon", role="user")
+    about = "Lisbon"
+    calls = {"search": {"query": about}, "recall": {"task": about}, "forget": {"about": about}, "get": {"id": note.id}}
+
+    async def run():
+        async with over_http(http) as client:
+            tools = [*calls, "recent", "profile", "past_recalls"]
+            return [(await client.call_tool(tool, calls.get(tool, {}))).content[0].text for tool in tools]
+
+    texts = [
+        *asyncio.run(run()),
+        learned([Lesson("l", about, "f", "s", 1, 2, None, False, None, note.time)]).model_dump_json(),
+    ]
+    assert all(about in text for text in texts)
+    wrapped = [json.dumps({"type": "text", "text": text}) for text in texts]
+    assert memory.add_messages([{"role": "tool", "content": text} for text in texts + wrapped]) == []
 
 
 def test_text_that_looks_like_json_stays_text(http, memory):

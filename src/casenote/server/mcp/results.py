@@ -8,7 +8,7 @@ from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
 from pydantic import BaseModel, Field, create_model
 
 from casenote.records import forgetting, notes
-from casenote.records.cases import Case, Recall
+from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
 from casenote.records.notes import Hit, Note
 from casenote.records.statements import Profile
 from casenote.search.excerpts import shorten_hit
@@ -18,6 +18,7 @@ MAX_STATEMENTS = 25  # of each kind
 
 _PAGE_CHARS = 12_000
 _SEARCH_CHARS = 12_000  # for all hits together
+_PROMPT_CHARS = 24_000  # the most that the recall tool gives
 _HIT_CHARS = 2_000
 _FIELD_CHARS = 2_000
 _REASON_CHARS = 200
@@ -170,6 +171,31 @@ class Recalled(BaseModel):
     plans: list[RecalledPlan] = Field(description="The evidence on each plan, best first")
 
 
+class PastRecall(BaseModel):
+    recall_id: str
+    time: str
+    task: str | None
+    reward: float | None = Field(description="Null until it gets feedback")
+    prompt: str = Field(description="As it was served, less what has been erased")
+    truncated: bool = Field(description="Only the prompt's start is here; ask for it by its recall_id")
+
+
+class PastRecalls(BaseModel):
+    recalls: list[PastRecall]
+
+
+class Learned(BaseModel):
+    text: str
+    wins: int
+    tries: int = Field(description="Tasks that it was shown for")
+    retired: bool = Field(description="It did not help, and is no longer shown")
+    cases: list[str] = Field(description="The ids of the failure and the success that it came from")
+
+
+class Lessons(BaseModel):
+    lessons: list[Learned]
+
+
 class Recorded(BaseModel):
     case_id: str | None = Field(description="The case that was stored, if a plan or a lesson was given")
 
@@ -282,6 +308,39 @@ def recalled(recall: Recall) -> Recalled:
         for one in recall.plans
     ]
     return Recalled(recall_id=recall.id, prompt=recall.prompt, notes=shown, imitate=imitate, avoid=avoid, plans=plans)
+
+
+def past_recalls(recalls: Sequence[LoggedRecall]) -> PastRecalls:
+    room = _PROMPT_CHARS if len(recalls) < 2 else _SEARCH_CHARS // len(recalls)
+    return PastRecalls(
+        recalls=[
+            PastRecall(
+                recall_id=one.id,
+                time=one.time.isoformat(timespec="seconds"),
+                task=one.task and _cut(one.task, min(room, _FIELD_CHARS)),
+                reward=one.reward,
+                prompt=_cut(one.prompt, room),
+                truncated=len(one.prompt) > room,
+            )
+            for one in recalls
+        ]
+    )
+
+
+def learned(lessons: Sequence[Lesson]) -> Lessons:
+    room = min(_HIT_CHARS, _SEARCH_CHARS // max(len(lessons), 1))
+    return Lessons(
+        lessons=[
+            Learned(
+                text=_cut(one.text, room),
+                wins=one.wins,
+                tries=one.tries,
+                retired=one.retired,
+                cases=[one.failure, one.success],
+            )
+            for one in lessons
+        ]
+    )
 
 
 def _note(note: Note) -> StoredNote:

@@ -88,7 +88,7 @@ def _server(caller_of: Callable[[Call], Caller]) -> MCPServer[Any]:
         "casenote", instructions=_INSTRUCTIONS, version=version("casenote"), log_level=None, subscriptions=False
     )
     tools = Tools(caller_of)
-    reading = (tools.search, tools.profile, tools.recent, tools.get, tools.recall)
+    reading = (tools.search, tools.profile, tools.recent, tools.get, tools.recall, tools.past_recalls, tools.lessons)
     adding = (tools.remember, tools.add_messages, tools.feedback)
     replacing = (tools.update, tools.correct_statement, tools.forget)
     for tool in (*reading, *adding, *replacing):

@@ -18,6 +18,8 @@ from casenote.server.note_fields import OPTIONAL_FIELDS, SEARCH_OPTIONS
 Call = Context[Any, Any]
 Id = Annotated[str, Field(description="The id of a note or a case, as search or recall gave it")]
 Plan = Annotated[list[str] | str | None, Field(description="The steps that were followed, in order")]
+Limit = Annotated[int, Field(ge=1, le=results.MAX_HITS, description="How many to return")]
+Offset = Annotated[int, Field(ge=0, description="How many of the latest to pass over")]
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 
 
@@ -100,8 +102,8 @@ class Tools:
     def recent(
         self,
         call: Call,
-        limit: Annotated[int, Field(ge=1, le=results.MAX_HITS, description="How many notes to return")] = 10,
-        offset: Annotated[int, Field(ge=0, description="How many of the latest to pass over")] = 0,
+        limit: Limit = 10,
+        offset: Offset = 0,
         thread: Annotated[str | None, Field(description="Only this conversation's")] = None,
     ) -> results.Recent:
         """List the notes that were stored last, the latest first: to see where earlier work left off."""
@@ -168,6 +170,22 @@ class Tools:
     ) -> results.Recalled:
         """Call before a task. Returns relevant notes, plans that worked and plans that failed."""
         return results.recalled(self._caller(call).memory.recall(task, k, explore=explore, budget=budget, **options))
+
+    def past_recalls(
+        self,
+        call: Call,
+        recall_id: Annotated[str | None, Field(description="Only this one, with its whole prompt")] = None,
+        limit: Limit = 10,
+        offset: Offset = 0,
+    ) -> results.PastRecalls:
+        """List earlier recalls, the latest first: to see what a task was shown, or which still lack feedback."""
+        memory = self._caller(call).memory
+        found = [memory.get_recall(recall_id)] if recall_id else memory.recalls(limit=limit, offset=offset)
+        return results.past_recalls(found)
+
+    def lessons(self, call: Call, limit: Limit = 10, offset: Offset = 0) -> results.Lessons:
+        """List the lessons that a model drew from failures, the latest first. A case's own lesson is in get."""
+        return results.learned(self._caller(call).memory.lessons(limit=limit, offset=offset))
 
     def feedback(
         self,
