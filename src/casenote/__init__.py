@@ -5,7 +5,6 @@ The public interface is the names in `__all__`, `casenote.testing` and `casenote
 
 from typing import TYPE_CHECKING
 
-from casenote.embedding.base import Embedder
 from casenote.errors import (
     AccessError,
     CasenoteError,
@@ -18,40 +17,57 @@ from casenote.errors import (
     StoreError,
 )
 from casenote.lazy import lazy_names
-from casenote.llm import Message, Model, Reply, ToolCall, ToolSpec, Usage
-from casenote.records.access import Stats, Token
-from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
-from casenote.records.forgetting import Forgotten, ForgottenItem
-from casenote.records.images import Image
-from casenote.records.impact import Blame, CurvePoint, Effect, Impact, PlanRecord
-from casenote.records.imports import ImportReport, Sample
-from casenote.records.items import Item
-from casenote.records.notes import Description, Hit, Link, Note
-from casenote.records.revisions import Consequences, Revision
-from casenote.records.runs import Run, RunUsage, Step
-from casenote.records.statements import Profile, Statement
-from casenote.records.training import Checkpoint, TrainReport
-from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 
-# Each of these takes long to import, and few programs need them all.
+# Each record takes a millisecond to define, and few programs need them all.
 if TYPE_CHECKING:
     from casenote.agent.agent import Agent
     from casenote.agent.limits import Limits
     from casenote.agent.tools.tool import Tool
     from casenote.aio import AsyncMemory
+    from casenote.embedding.base import Embedder
+    from casenote.llm import Message, Model, Reply, ToolCall, ToolSpec, Usage
     from casenote.llm.openai_model import OpenAIModel
     from casenote.memory import Memory
+    from casenote.records.access import Stats, Token
+    from casenote.records.cases import Case, Exposure, Lesson, Line, LoggedRecall, PlanEvidence, Recall
+    from casenote.records.forgetting import Forgotten, ForgottenItem
+    from casenote.records.images import Image
+    from casenote.records.impact import Blame, CurvePoint, Effect, Impact, PlanRecord
+    from casenote.records.imports import ImportReport, Sample
+    from casenote.records.items import Item
+    from casenote.records.notes import Description, Hit, Link, Note
+    from casenote.records.revisions import Consequences, Revision
+    from casenote.records.runs import Run, RunUsage, Step
+    from casenote.records.statements import Profile, Statement
+    from casenote.records.training import Checkpoint, TrainReport
+    from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
     from casenote.remote.client import Client
 else:
-    _LAZY = {
-        "Memory": "casenote.memory",
-        "AsyncMemory": "casenote.aio",
-        "Client": "casenote.remote.client",
-        "Agent": "casenote.agent.agent",
-        "Limits": "casenote.agent.limits",
-        "Tool": "casenote.agent.tools.tool",
-        "OpenAIModel": "casenote.llm.openai_model",
+    _HOMES = {
+        "agent.agent": "Agent",
+        "agent.limits": "Limits",
+        "agent.tools.tool": "Tool",
+        "aio": "AsyncMemory",
+        "embedding.base": "Embedder",
+        "llm": "Message Model Reply ToolCall ToolSpec Usage",
+        "llm.openai_model": "OpenAIModel",
+        "memory": "Memory",
+        "records.access": "Stats Token",
+        "records.cases": "Case Exposure Lesson Line LoggedRecall PlanEvidence Recall",
+        "records.forgetting": "Forgotten ForgottenItem",
+        "records.images": "Image",
+        "records.impact": "Blame CurvePoint Effect Impact PlanRecord",
+        "records.imports": "ImportReport Sample",
+        "records.items": "Item",
+        "records.notes": "Description Hit Link Note",
+        "records.revisions": "Consequences Revision",
+        "records.runs": "Run RunUsage Step",
+        "records.statements": "Profile Statement",
+        "records.training": "Checkpoint TrainReport",
+        "records.upkeep": "EnrichReport Proposal QueueStatus",
+        "remote.client": "Client",
     }
+    _LAZY = {name: f"{__name__}.{home}" for home, names in _HOMES.items() for name in names.split()}
     __getattr__ = lazy_names(__name__, _LAZY)
 
     def __dir__() -> list[str]:

@@ -24,6 +24,7 @@ MAX_K = 1_000
 _MAX_INT_BITS = (10**4_000).bit_length()  # Python will not write out a much longer one.
 MAX_LISTED = 2**62
 
+DEFAULT_BUDGET = 2_000  # tokens in a recall's prompt
 DEFAULT_PROFILE_LIMIT = 100  # statements of each kind
 DEFAULT_RERUNS = 40  # of one blame
 UNUSED_DAYS = 365  # before tidy proposes to retire a note

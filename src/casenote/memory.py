@@ -7,42 +7,33 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from casenote.cases.recalling import DEFAULT_BUDGET, RecallOptions, recall
+import casenote
 from casenote.context import Context
 from casenote.embedding.loading import EmbedderChoice
 from casenote.lazy import LazyModule
-from casenote.limits import DEFAULT_PROFILE_LIMIT, DEFAULT_RERUNS, UNUSED_DAYS, check_count, check_query
+from casenote.limits import DEFAULT_BUDGET, DEFAULT_PROFILE_LIMIT, DEFAULT_RERUNS, UNUSED_DAYS, check_count, check_query
 from casenote.llm import Model
-from casenote.notes.images.pictures import ImageInput
-from casenote.records.access import Stats
-from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
-from casenote.records.forgetting import Forgotten
-from casenote.records.impact import Blame, Impact
-from casenote.records.imports import ImportReport
-from casenote.records.items import Item
+from casenote.records.images import ImageInput
 from casenote.records.notes import Hit, Link, Note
-from casenote.records.revisions import Consequences, Revision
-from casenote.records.runs import Run
-from casenote.records.statements import Profile
-from casenote.records.training import Checkpoint, TrainReport
-from casenote.records.upkeep import EnrichReport, Proposal, QueueStatus
 from casenote.search.searching import search
 from casenote.store.filters import Filters, Time
-from casenote.upkeep.tokens import Tokens
 from casenote.upkeep.upgrading import with_upgrades
 
+# Only what a search needs is imported at once. For the same reason, most records are named as `casenote.Case` is.
 if TYPE_CHECKING:
-    from casenote.cases import bank, blame, feedback, impact, log, runs
+    from casenote.cases import bank, blame, feedback, impact, log, recalling, runs
     from casenote.jobs import running
     from casenote.notes import adding, editing, items, profile, reading
     from casenote.notes.conversations import storing
     from casenote.upkeep import by_id, forgetting, maintenance, tidying
+    from casenote.upkeep import tokens as access
 else:
     bank = LazyModule("casenote.cases.bank")
     blame = LazyModule("casenote.cases.blame")
     feedback = LazyModule("casenote.cases.feedback")
     impact = LazyModule("casenote.cases.impact")
     log = LazyModule("casenote.cases.log")
+    recalling = LazyModule("casenote.cases.recalling")
     runs = LazyModule("casenote.cases.runs")
     running = LazyModule("casenote.jobs.running")
     adding = LazyModule("casenote.notes.adding")
@@ -55,6 +46,7 @@ else:
     forgetting = LazyModule("casenote.upkeep.forgetting")
     maintenance = LazyModule("casenote.upkeep.maintenance")
     tidying = LazyModule("casenote.upkeep.tidying")
+    access = LazyModule("casenote.upkeep.tokens")
 
 PathLike = str | os.PathLike[str]
 
@@ -176,7 +168,7 @@ class Memory:
         shared = {"thread": thread, "time": time, "tags": tags, "source": source, "metadata": metadata}
         return storing.add_messages(self._context, messages, shared, scrub=scrub)
 
-    def profile(self, *, limit: int = DEFAULT_PROFILE_LIMIT) -> Profile:
+    def profile(self, *, limit: int = DEFAULT_PROFILE_LIMIT) -> "casenote.Profile":
         """The facts, preferences and instructions that hold now, each with its source and earlier values.
 
         Args:
@@ -274,7 +266,7 @@ class Memory:
 
     # A note or a case, by its id
 
-    def get(self, id: str) -> Note | Case:
+    def get(self, id: str) -> "Note | casenote.Case":
         """The note or case with this id.
 
         Raises:
@@ -282,7 +274,9 @@ class Memory:
         """
         return by_id.get(self._context, id)
 
-    def update(self, /, id: str, text: str | None = None, *, revision: str | None = None, **fields: Any) -> Note | Case:
+    def update(
+        self, /, id: str, text: str | None = None, *, revision: str | None = None, **fields: Any
+    ) -> "Note | casenote.Case":
         """Change any of a note's fields as `add` names them, or a case's as `add_case` does. None clears one.
 
         Args:
@@ -302,11 +296,11 @@ class Memory:
         """`delete` these notes and cases, all at once. If an id is unknown, none is erased."""
         by_id.delete_many(self._context, ids)
 
-    def consequences(self, id: str) -> Consequences:
+    def consequences(self, id: str) -> "casenote.Consequences":
         """What `delete` would take with it. Nothing is changed."""
         return by_id.consequences(self._context, id)
 
-    def forget(self, about: str, apply: bool = False, *, only: Iterable[str] | None = None) -> Forgotten:
+    def forget(self, about: str, apply: bool = False, *, only: Iterable[str] | None = None) -> "casenote.Forgotten":
         """List the notes, cases, logged recalls, runs and items on a subject.
 
         Args:
@@ -319,11 +313,11 @@ class Memory:
         """
         return forgetting.forget(self._context, about, apply=apply, only=only)
 
-    def history(self, id: str) -> builtins.list[Revision]:
+    def history(self, id: str) -> "builtins.list[casenote.Revision]":
         """Every revision, oldest first."""
         return by_id.revisions(self._context, id)
 
-    def undo(self, revision_id: str) -> Revision:
+    def undo(self, revision_id: str) -> "casenote.Revision":
         """Reverse a revision, and return the new revision that did so.
 
         Raises:
@@ -344,7 +338,7 @@ class Memory:
         run: str | None = None,
         reason: str | None = None,
         notes: Iterable[str] | None = None,
-    ) -> Case:
+    ) -> "casenote.Case":
         """Store how a plan went. A repeat of a task and plan pools into the stored case.
 
         Args:
@@ -367,7 +361,7 @@ class Memory:
         worked: bool | None = None,
         stale: bool | None = None,
         blocked: bool | None = None,
-    ) -> builtins.list[Case]:
+    ) -> "builtins.list[casenote.Case]":
         """The bank, the last added first.
 
         Args:
@@ -390,7 +384,7 @@ class Memory:
         min_relevance: float | None = None,
         scopes: Iterable[str] | None = None,
         **filters: Any,
-    ) -> Recall:
+    ) -> "casenote.Recall":
         """Relevant notes and the plans worth showing, with a prompt that holds them.
 
         Args:
@@ -406,7 +400,7 @@ class Memory:
         """
         if self._context.read_only:  # It can teach nothing, so nothing is withheld from it.
             explore, log = 0.0, False
-        options = RecallOptions(
+        options = recalling.RecallOptions(
             k,
             explore,
             budget,
@@ -418,7 +412,7 @@ class Memory:
             min_relevance=min_relevance,
             scopes=scopes,
         )
-        return recall(self._context, task, options)
+        return recalling.recall(self._context, task, options)
 
     def feedback(
         self,
@@ -428,7 +422,7 @@ class Memory:
         lesson: str | None = None,
         *,
         replace: bool = False,
-    ) -> Case | None:
+    ) -> "casenote.Case | None":
         """Record, once, how a recall's task went. With a plan or a lesson, also store a case and return it.
 
         If an agent's run has that id, it is rated too, and its plan is the default.
@@ -443,11 +437,11 @@ class Memory:
         given = {"reward": reward, "plan": plan, "lesson": lesson}
         return feedback.give_feedback(self._context, recall_id, given, correct=replace)
 
-    def recalls(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[LoggedRecall]:
+    def recalls(self, *, limit: int | None = None, offset: int = 0) -> "builtins.list[casenote.LoggedRecall]":
         """The log of recalls, the latest first."""
         return log.list_recalls(self._context, limit, offset)
 
-    def get_recall(self, id: str) -> LoggedRecall:
+    def get_recall(self, id: str) -> "casenote.LoggedRecall":
         """A past recall, with its prompt and its plans' evidence as they were then.
 
         Raises:
@@ -455,7 +449,7 @@ class Memory:
         """
         return log.get_recall(self._context, id)
 
-    def blame(self, recall_id: str, rerun: Callable[[str], float], *, budget: int = DEFAULT_RERUNS) -> Blame:
+    def blame(self, recall_id: str, rerun: Callable[[str], float], *, budget: int = DEFAULT_RERUNS) -> "casenote.Blame":
         """Find which of a recall's memories caused its result, by leaving some out. Nothing is stored.
 
         Notes of other `scopes` are not logged, so no rerun has them.
@@ -469,7 +463,7 @@ class Memory:
         """
         return blame.blame(self.get_recall(recall_id), rerun, budget)
 
-    def impact(self) -> Impact:
+    def impact(self) -> "casenote.Impact":
         """Each plan's record, and what memory adds to the reward. A memory that harms is no longer served."""
         return impact.measure_impact(self._context)
 
@@ -481,7 +475,7 @@ class Memory:
         """Reverse `unblock`."""
         bank.block(self._context, id)
 
-    def lessons(self, *, limit: int | None = None, offset: int = 0) -> builtins.list[Lesson]:
+    def lessons(self, *, limit: int | None = None, offset: int = 0) -> "builtins.list[casenote.Lesson]":
         """What the model drew from failures beside successes, the latest first. `enrich` has it write them."""
         return bank.list_lessons(self._context, limit, offset)
 
@@ -493,7 +487,7 @@ class Memory:
         """
         bank.delete_lesson(self._context, id)
 
-    def train(self, *, every: int | None = None) -> TrainReport:
+    def train(self, *, every: int | None = None) -> "casenote.TrainReport":
         """Fit the retriever, and use it if it chooses cases better than the one in use.
 
         Args:
@@ -501,11 +495,11 @@ class Memory:
         """
         return bank.train(self._context, every)
 
-    def checkpoints(self) -> builtins.list[Checkpoint]:
+    def checkpoints(self) -> "builtins.list[casenote.Checkpoint]":
         """The trained retrievers, the latest first."""
         return bank.list_checkpoints(self._context)
 
-    def rollback(self, to: str | None = None) -> Checkpoint | None:
+    def rollback(self, to: str | None = None) -> "casenote.Checkpoint | None":
         """Go back to the retriever before the one in use. Returns the one now in use, or None for similarity.
 
         Args:
@@ -515,7 +509,7 @@ class Memory:
 
     # An agent's runs
 
-    def add_run(self, run: Run) -> None:
+    def add_run(self, run: "casenote.Run") -> None:
         """Store a run, as `Agent` does. Its id is that of the recall that it was shown.
 
         Raises:
@@ -531,7 +525,7 @@ class Memory:
         query: str | None = None,
         status: str | None = None,
         rated: bool | None = None,
-    ) -> builtins.list[Run]:
+    ) -> "builtins.list[casenote.Run]":
         """The stored runs, the latest first.
 
         Args:
@@ -541,7 +535,7 @@ class Memory:
         """
         return runs.list_runs(self._context, limit, offset, query, status, rated)
 
-    def run(self, id: str) -> Run:
+    def run(self, id: str) -> "casenote.Run":
         """One stored run.
 
         Raises:
@@ -551,7 +545,7 @@ class Memory:
 
     def rate(
         self, run_id: str, reward: float, *, lesson: str | None = None, reason: str | None = None, replace: bool = False
-    ) -> Run:
+    ) -> "casenote.Run":
         """Give a run its reward, from 0 to 1, and store its task and plan as a case.
 
         Args:
@@ -586,7 +580,7 @@ class Memory:
         limit: int | None = None,
         offset: int = 0,
         reverse: bool = False,
-    ) -> builtins.list[Item]:
+    ) -> "builtins.list[casenote.Item]":
         """A collection's items, or those of `keys` that exist: the first put first, or with `reverse` the last."""
         return items.get(self._context, collection, keys, limit, offset, reverse=reverse)
 
@@ -607,7 +601,7 @@ class Memory:
         scrub: bool = False,
         dry_run: bool = False,
         progress: Callable[[int, int], object] | None = None,
-    ) -> ImportReport:
+    ) -> "casenote.ImportReport":
         """Import files, folders or a service's zip. Importing again adds only what is new.
 
         Args:
@@ -641,7 +635,7 @@ class Memory:
         me: str | None = None,
         scrub: bool = False,
         dry_run: bool = False,
-    ) -> ImportReport:
+    ) -> "casenote.ImportReport":
         """Import an upload, as `import_file` would. Its tokens are left out.
 
         Args:
@@ -682,7 +676,7 @@ class Memory:
         workers: int | None = None,
         limit: int | None = None,
         progress: Callable[[int, int], object] | None = None,
-    ) -> EnrichReport:
+    ) -> "casenote.EnrichReport":
         """Have the model describe and link this scope's notes that it has not yet seen. With no model, do nothing.
 
         A model's failure is reported, not raised, and its note stays queued.
@@ -698,7 +692,7 @@ class Memory:
         """Keep every scope's queue drained, until the result's `stop()` or the end of its `with` block."""
         return running.start_worker(self._context, workers)
 
-    def queue_status(self) -> QueueStatus:
+    def queue_status(self) -> "casenote.QueueStatus":
         """How enrichment stands in this scope, with its errors and its cost."""
         return running.status(self._context)
 
@@ -710,7 +704,7 @@ class Memory:
         reject: Iterable[str] | None = None,
         restore: Iterable[str] | None = None,
         unused_days: int = UNUSED_DAYS,
-    ) -> builtins.list[Proposal]:
+    ) -> "builtins.list[casenote.Proposal]":
         """Propose merges, summaries (with a model), retirements and compression of cases.
 
         Args:
@@ -727,7 +721,7 @@ class Memory:
             self._context, apply=apply, only=only, reject=reject, restore=restore, unused_days=unused_days
         )
 
-    def rejections(self) -> builtins.list[Proposal]:
+    def rejections(self) -> "builtins.list[casenote.Proposal]":
         """The proposals that were rejected or undone, and so are not made again."""
         return tidying.rejections(self._context)
 
@@ -755,7 +749,7 @@ class Memory:
         """The names of the store's scopes that start with `prefix`, sorted."""
         return maintenance.scope_names(self._context, prefix)
 
-    def stats(self) -> Stats:
+    def stats(self) -> "casenote.Stats":
         """How much this scope holds."""
         return maintenance.stats(self._context)
 
@@ -764,9 +758,9 @@ class Memory:
         maintenance.delete_scope(self._context)
 
     @property
-    def tokens(self) -> Tokens:
+    def tokens(self) -> "access.Tokens":
         """The bearer tokens that a server of this store accepts."""
-        return Tokens(self._context)
+        return access.Tokens(self._context)
 
     def reembed(
         self, embedder: EmbedderChoice | None = None, *, progress: Callable[[int], object] | None = None

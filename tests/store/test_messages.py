@@ -139,9 +139,7 @@ def test_what_is_no_memory_is_left_out(chat):
 def test_only_casenotes_own_blocks_are_cut(chat):
     chat.add("I live in Berlin", role="user")
     case = chat.add_case("Route a refund", "billing", 1)
-    brief = [
-        PlanEvidence(case.id, case.plan, 3, 4, 0.75, 0.7, 0.4, 0.9, advice, case.id) for advice in ("imitate", "try")
-    ]
+    brief = [PlanEvidence(case.plan, 3, 4, 0.75, 0.7, 0.4, 0.9, advice, case.id) for advice in ("imitate", "try")]
     blocks = [render(fit([[*plan_items(case, one, None, brief=True), upshot_item(case)]], 500)) for one in brief]
     blocks += [chat.profile().prompt, chat.recall("Route a refund").prompt]
     for block in blocks:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.errors import InputError
-from casenote.limits import check_count
+from casenote.limits import DEFAULT_BUDGET, check_count
 
 _LEAST = {
     "cycles": 1, "steps": 1, "tool_calls": 1, "tokens": 1, "reply_tokens": 16,

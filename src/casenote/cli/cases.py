@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.cli.common import json_option, open_memory, store_options, text_or_input
 from casenote.cli.notes import search_options
 from casenote.cli.output import report, say, shorten, table
 from casenote.errors import InputError
-from casenote.limits import DEFAULT_RERUNS
+from casenote.limits import DEFAULT_BUDGET, DEFAULT_RERUNS
 from casenote.records.cases import Case
 from casenote.records.impact import Effect, Impact
 from casenote.records.training import Checkpoint, TrainReport

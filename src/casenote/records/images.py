@@ -1,6 +1,7 @@
 """The images of a note."""
 
 import base64
+import os
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Self
@@ -12,6 +13,8 @@ from casenote.times import parse_time
 # Nothing else is stored or served: SVG and HTML can carry scripts.
 MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 NO_CAPTION = "[image]"
+
+ImageInput = str | bytes | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)

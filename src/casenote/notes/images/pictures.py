@@ -28,8 +28,6 @@ from casenote.limits import (
 from casenote.records.images import Image, is_remote
 from casenote.times import parse_time
 
-ImageInput = str | bytes | os.PathLike[str]
-
 _SIGNATURES = {
     "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
     "image/jpeg": re.compile(rb"\xff\xd8\xff"),

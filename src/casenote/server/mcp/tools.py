@@ -8,8 +8,8 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.errors import InputError
+from casenote.limits import DEFAULT_BUDGET
 from casenote.records.notes import SUPERSEDES, Note
 from casenote.server.access import Caller
 from casenote.server.mcp import results

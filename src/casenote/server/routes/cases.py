@@ -7,9 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from casenote.cases.blame import MAX_RERUNS
-from casenote.cases.recalling import DEFAULT_BUDGET
 from casenote.errors import InputError, NotFoundError
-from casenote.limits import DEFAULT_RERUNS, MAX_K, MAX_QUERY_CHARS
+from casenote.limits import DEFAULT_BUDGET, DEFAULT_RERUNS, MAX_K, MAX_QUERY_CHARS
 from casenote.memory import Memory
 from casenote.records.cases import Case, Lesson, LoggedRecall, Recall
 from casenote.records.impact import Blame, CurvePoint, Effect, PlanRecord
