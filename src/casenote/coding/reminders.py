@@ -5,7 +5,7 @@ only names the subject: what was learned is in the reply, so the two are shown t
 """
 
 from collections.abc import Collection, Iterator
-from itertools import dropwhile, islice, takewhile
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from casenote.cases.prompt import block
@@ -69,8 +69,6 @@ def _reply_to(memory: "AnyMemory", request: Note) -> Iterator[Note]:
     """The longest of the assistant's turns before the user spoke again."""
     if request.role != "user" or not request.thread:
         return
-    since: dict[str, Any] = {"thread": request.thread, "since": request.time}
-    turns = memory.list(offset=max(0, memory.count(**since) - _TURNS_AHEAD), limit=_TURNS_AHEAD, **since)[::-1]
-    after = dropwhile(lambda turn: turn.id != request.id, turns)
-    replies = takewhile(lambda turn: turn.role == "assistant", islice(after, 1, None))
+    _, *after = memory.conversation(request.id, before=0, after=_TURNS_AHEAD)
+    replies = takewhile(lambda turn: turn.role == "assistant", after)
     yield from sorted(replies, key=lambda reply: len(reply.text))[-1:]
