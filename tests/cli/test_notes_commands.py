@@ -63,8 +63,9 @@ def test_a_mistake_is_one_line(cli, arguments, status, cause):
 
 def test_importing_and_searching_load_nothing_heavy(tmp_path):
     program = (
-        "import sys, os, casenote; assert not os.listdir();"
+        "import sys, os, casenote; assert not os.listdir() and 'numpy' not in sys.modules;"
         "casenote.Memory(':memory:').search('x');"
-        "print(*sorted({'openai', 'mcp', 'pydantic', 'fastapi', 'psycopg', 'torch'} & sys.modules.keys()))"
+        "unneeded = {'casenote.cases', 'casenote.notes', 'casenote.records.cases', 'casenote.records.runs'};"
+        "print(*sorted({'openai', 'mcp', 'pydantic', 'fastapi', 'psycopg', 'torch', *unneeded} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"

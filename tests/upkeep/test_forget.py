@@ -87,6 +87,29 @@ def test_a_description_takes_its_paraphrases_and_only_offers_what_is_near(memory
     assert [note.text for note in memory.list()] == ["I like green tea", *texts[:0:-1]]
 
 
+@pytest.mark.parametrize("thread", ["t", None])
+def test_turns_that_go_on_without_the_name_are_offered(memory, thread):
+    chat = [
+        ("user", "She was here before that"),
+        ("user", "Priya is my manager"),
+        ("assistant", "+ How is that going?"),
+        ("user", "+ She was diagnosed with epilepsy"),
+        ("assistant", "+ Seizures can be frightening"),
+        ("user", "What is a good pasta sauce?"),
+        ("assistant", "Try pesto, it is quick"),
+        ("user", "+ Anyway, her husband left too"),
+        ("user", "Tom is my brother. He fixes bikes"),
+        ("user", "He lives in Leeds"),
+    ]
+    memory.add_messages([{"role": role, "content": text.lstrip("+ ")} for role, text in chat], thread=thread)
+    memory.add("She plays the cello", role="user", thread="another")
+    wanted = [text[2:] for _, text in chat if text[0] == "+"]
+    listed = memory.forget("Priya")
+    assert [note.text for note in listed.related] == wanted
+    memory.forget("Priya", apply=True, only=[note.id for note in (*listed.notes, *listed.related)])
+    assert memory.count() == 6
+
+
 def test_a_deleted_id_leaves_the_log_the_runs_and_the_cases(memory):
     note = memory.add("The locker code is 4471")
     run = run_of(memory, "What is the locker code?", "4471")

@@ -25,7 +25,8 @@ class Forgotten:
     """What `forget` would erase, or has erased if `applied`.
 
     `traces` counts other mentions that go too: earlier versions, links' reasons, lessons and training rows.
-    `related` notes are close in meaning but do not name the subject; they stay unless `only` picks them.
+    `related` notes do not name the subject, and stay unless `only` picks them. First come the turns that go on
+    about it, as a reply or with a pronoun; then those close in meaning.
     """
 
     notes: tuple[Note, ...]

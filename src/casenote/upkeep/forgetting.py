@@ -1,8 +1,9 @@
 """Find all that is stored on one subject, and erase it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from casenote.cases.reading import records as case_records
 from casenote.context import Context
 from casenote.embedding.loading import DEFAULT_EMBEDDER
 from casenote.errors import InputError, NotFoundError
-from casenote.limits import MAX_NAME_CHARS, check_flag, check_name, check_text
+from casenote.limits import MAX_LISTED, MAX_NAME_CHARS, check_flag, check_name, check_text
 from casenote.notes.editing import commit
 from casenote.notes.removal import erase_notes, prepare_erasure
 from casenote.records.forgetting import Forgotten, ForgottenItem
@@ -20,7 +21,7 @@ from casenote.store import cases, lessons, mentions, notes, recalls, runs
 from casenote.store.database import Transaction
 from casenote.store.mentions import Mention
 from casenote.store.passages import PART_BITS, Corpus
-from casenote.upkeep.subjects import Subject
+from casenote.upkeep.subjects import Subject, goes_on
 
 _LISTED = ("notes", "cases", "recalls", "runs")
 _CANDIDATES = 200
@@ -46,6 +47,7 @@ def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | N
         found = _with_whole_items(transaction, found)
         listed = _listed(found)
         near = [note_id for note_id in near if note_id not in listed][:_MAX_RELATED]
+        near = list(dict.fromkeys([*_follow_ups(transaction, subject, found), *near]))
         if only is not None:
             if not isinstance(only, Iterable):
                 raise InputError(f"only must be a list of ids, not {type(only).__name__}")
@@ -87,6 +89,20 @@ def _by_meaning(context: Context, subject: Subject) -> tuple[set[str], list[str]
         for item_id, text, cosine in scored
         if cosine >= _SAME_SUBJECT and len(text) <= _ONE_SUBJECT_CHARS and not subject.shares_a_word_with(text)
     }, near
+
+
+def _follow_ups(transaction: Transaction, subject: Subject, found: list[Mention]) -> Iterator[str]:
+    """The ids of the turns that go on about the subject without naming it."""
+    on_subject = notes.by_id(transaction, _ids(found, "notes"))
+    naming = {note.id: note for note in on_subject.values() if subject.is_in(note.text)}
+    earliest: dict[str | None, notes.StoredNote] = {}
+    for note in sorted(naming.values(), key=lambda note: (note.time, note.seq)):
+        if note.fields.thread or note.fields.role:
+            earliest.setdefault(note.fields.thread, note)
+    for first in earliest.values():
+        turns = [first, *notes.beside(transaction, first, MAX_LISTED)]
+        going_on = goes_on((turn.fields, turn.id in naming) for turn in turns)
+        yield from (turn.id for turn in compress(turns, going_on) if turn.id not in on_subject)
 
 
 def _with_whole_items(transaction: Transaction, found: list[Mention]) -> list[Mention]:

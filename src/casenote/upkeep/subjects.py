@@ -1,12 +1,14 @@
 """Tell whether a text is about a subject, by its words. What matches is erased, so a near miss must not."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from casenote.embedding.base import break_mark_runs
 from casenote.errors import InputError
+from casenote.records.notes import NoteFields
 from casenote.search.english import MONTHS, STOP_WORDS, WEEKDAYS
 from casenote.search.names import find_names
 from casenote.search.terms import UNSPACED, fold, word_terms
@@ -38,6 +40,14 @@ grant green guy hazel holly hope hunter ivy jack joy king lance lily mark mason 
 ray rich rob robin rose ruby rust sandy shell slack sue summer swift target turkey violet white
 """
 _ALSO_WORDS = STOP_WORDS.union(MONTHS, _NAMES_AND_WORDS.split())
+_PERSON = re.compile(
+    r"\b(?:s?he|him|his|hers?|herself|himself|sie|ihr|ihm|ihn|il|elle|lui|él|ella|ele|ela|lei|она?|е[её]|его|ему|ей)\b"
+    "|他|她|彼|그녀",
+    re.IGNORECASE,
+)
+_THING = re.compile(r"\b(?:its?|they|them|theirs?|there)\b", re.IGNORECASE)
+# For how many turns each may still mean the subject. "It" is in most turns, so it never renews the count.
+_PERSON_REACH, _THING_REACH = 4, 2
 
 
 class Subject:
@@ -121,6 +131,30 @@ class Subject:
                 found += [_NAME_AFTER.match(text, end), _NAME_BEFORE.search(text[max(opening - 80, 0) : opening])]
         names = [name[name.lastindex or 0] for name in found if name]
         return [name for name in names if _NEVER_NAMES.isdisjoint(fold(name).split())]
+
+
+def goes_on(turns: Iterable[tuple[NoteFields, bool]]) -> Iterator[bool]:
+    """For each turn, given with whether it names the subject: whether it may be about it, as a reply or by a pronoun.
+
+    This is a guess, so nothing is erased by it.
+    """
+    since_named = since_meant = math.inf
+    before: NoteFields | None = None
+    for turn, names_it in turns:
+        since_named, since_meant = (0, 0) if names_it else (since_named + 1, since_meant + 1)
+        if not names_it and since_meant <= _PERSON_REACH and turn.role != "tool" and find_names(turn.text).head:
+            since_named = since_meant = math.inf  # "Tom is my brother. He ..."
+        if since_meant <= _PERSON_REACH and _PERSON.search(turn.text):
+            since_meant = 0
+        is_reply = since_meant == 1 and before is not None and _answers(turn, before)
+        meant = since_meant == 0 or (since_named <= _THING_REACH and bool(_THING.search(turn.text)))
+        yield meant or is_reply
+        before = turn
+
+
+def _answers(turn: NoteFields, before: NoteFields) -> bool:
+    asked = before.role == "user" or before.text.rstrip().endswith(("?", "？"))
+    return asked and (turn.role, turn.author) != (before.role, before.author)
 
 
 def _tokens(text: str) -> list[str]:

@@ -48,7 +48,9 @@ class Forgotten(BaseModel):
     erased: bool
     total: int = Field(default=1, description="How many items there are")
     items: list[Mentioned] = Field(default=[], description="The first of those on the subject")
-    related: list[Mentioned] = Field(default=[], description="Close in meaning; kept unless picked with only")
+    related: list[Mentioned] = Field(
+        default=[], description="Follow-up turns, and notes close in meaning; kept unless picked with only"
+    )
 
 
 class Match(BaseModel):
@@ -293,7 +295,7 @@ def on_subject(found: forgetting.Forgotten) -> Forgotten:
     for kind, own in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
         items += [mentioned(item.id, kind, item.task) for item in own]
     items += [mentioned(one.id, "item", f"{one.collection}: {one.text}") for one in found.items]
-    related = [mentioned(note.id, "note", note.full_text) for note in found.related]
+    related = [mentioned(note.id, "note", note.full_text) for note in found.related[:MAX_HITS]]
     return Forgotten(total=len(items), items=items[:MAX_HITS], related=related, erased=found.applied)
 
 
