@@ -1,6 +1,7 @@
 """The exports of Slack, Telegram, WhatsApp, Instagram and Messenger."""
 
 import json
+import tracemalloc
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -8,7 +9,8 @@ import pytest
 from support.exports import picture, said, zipped
 
 from casenote.errors import InputError
-from casenote.files.reading import read_rows
+from casenote.files.reading import Input, read_rows
+from casenote.files.source import Options
 
 NOON = datetime(2026, 4, 7, 12, tzinfo=UTC)
 SECONDS = int(NOON.timestamp())
@@ -227,3 +229,95 @@ def test_a_friends_words_are_no_instruction(memory, write):
     report = memory.import_file(chat)
     assert [(note.author, note.role) for note in memory.list()] == [("user", "participant")]
     assert report.skipped == {"bare acknowledgements": 1}
+
+
+def test_telegram_is_read_where_it_is_not_valid_json(read):
+    emoji = [{"type": "custom_emoji", "text": "Tulip", "document_id": "FILE"}]
+    gift = telegram_message(1, "", type="service", action="send_star_gift", again="For you")
+    messages = [gift, telegram_message(2, "a\x01b in C:\\x01"), telegram_message(3, emoji)]
+    written = json.dumps({"name": "Garden", "type": "personal_chat", "messages": messages}, indent=1)
+    for valid, real in {"\\u0001": "\\x01", '"again"': '"text"', '"FILE"': "stickers/a (2).webm"}.items():
+        written = written.replace(valid, real)
+    assert [note["text"] for note in read("result.json", written)] == ["a\x01b in C:\\x01", "Tulip"]
+
+
+def test_telegram_rich_text(read):
+    def plain(words):
+        return {"type": "plain", "text": words}
+
+    line = {"type": "concat", "text": [plain("Sow in "), {"type": "bold", "text": plain("May")}]}
+    blocks = [
+        {"type": "paragraph", "text": line},
+        {"type": "list", "items": [{"content": "text", "text": plain("Peas")}]},
+        {"type": "table", "rows": [{"cells": [{"text": plain("Bed")}, {"text": plain("4")}]}]},
+    ]
+    rich = telegram_message(1, None, rich_message={"blocks": blocks})
+    poll = telegram_message(2, "", poll={"question": [plain("When?")], "answers": [{"text": ["May"]}]})
+    del rich["text"]
+    notes = read("result.json", {"messages": [rich, poll], "name": "Garden"})
+    assert [note["text"] for note in notes] == ["Sow in May\nPeas\nBed | 4", "[poll: When? May]"]
+    assert notes[0]["thread"] == "Garden"
+
+
+def test_telegram_chats_of_one_name_stay_apart(read):
+    chats = [{"name": "Alex", "type": "x", "id": n, "messages": [telegram_message(1, f"Plot {n}")]} for n in (5, 6)]
+    notes = read("result.json", {"chats": {"about": "", "list": chats}})
+    assert [note["thread"] for note in notes] == ["Alex", "Alex 6"]
+    assert notes[0]["id"] != notes[1]["id"]
+
+
+def test_telegram_html_names_files_and_places(read):
+    pytest.importorskip("lxml")
+    page = """<div class="message default" id="message1"><div class="body"><div class="date" title="07.04.2026 14:00:00">
+    </div><div class="from_name">Ann</div><a class="media media_file"><div class="title bold">plan.pdf</div></a>
+    <a class="media media_venue"><div class="title">The Bell</div><div>Mill Lane</div></a></div></div>"""
+    assert by(read("messages.html", page)) == [("Ann", "[file: plan.pdf]\n[venue: The Bell Mill Lane]")]
+
+
+@pytest.mark.parametrize("name", ["result.json", "chat.txt"])
+def test_a_long_chat_is_not_held_whole(write, monkeypatch, name):
+    monkeypatch.setattr("casenote.files.source._BLOCK_BYTES", 50_000)
+    said = "Seed é " * 700
+    chat = {"name": "Garden", "type": "x", "messages": [telegram_message(n, said) for n in range(600)]}
+    lines = f"29/03/2026, 10:06 - Ann: {said}\n" * 600
+    path = write(name, lines if name == "chat.txt" else json.dumps(chat, indent=1, ensure_ascii=False))
+    read_rows(write("warm.txt", "The first reading loads chardet's tables é"))
+    tracemalloc.start()
+    try:
+        with Input(path, Options()) as given:
+            assert sum(row.fields["text"] == said.strip() for row in given.rows()) == 600
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()
+
+
+def test_whatsapp_documents_are_the_same_from_any_path(memory, write):
+    lines = ["\u200eMiete.txt (Datei angehängt)\nMiete.txt", "Bo.vcf (Datei angehängt)"]
+    files = {"WhatsApp-Chat mit Bo.txt": "\n".join(f"29.03.26, 10:06 - Bo: {one}" for one in lines), "Miete.txt": "9"}
+    assert memory.import_file(write("a.zip", zipped(files))).new_notes == 2
+    assert memory.import_file(write("b.zip", zipped(files))).new_notes == 0
+    assert {note.text for note in memory.list()} == {"Miete.txt", "[file: Bo.vcf]"}
+
+
+def test_a_whatsapp_caption_is_the_same_without_its_photo(read):
+    ends = ("<attached: 00000001-PHOTO-2026-03-29-10-06-00.jpg>", "image omitted", "Bild weggelassen")
+    notes = [read("_chat.txt", f"[29/03/2026, 10:06:00] Ann: The gate \u200e{end}") for end in ends]
+    assert {(note["id"], note["text"]) for (note,) in notes} == {(notes[0][0]["id"], "The gate")}
+
+
+@pytest.mark.parametrize(
+    ("line", "day"),
+    [
+        ("1/2/25, 10:00 - Ann: IMG-20250102-WA0001.jpg (file attached)\nSnow", "2025-01-02"),
+        ("[1/2/25, 10:00:00] Ann: Snow <attached: 00000001-PHOTO-2025-02-01-10-00-00.jpg>", "2025-02-01"),
+        ("24/03/05 10:00 - Ann: Snow", "2024-03-05"),
+        ("2024/03/05 10:00 - Ann: Snow", "2024-03-05"),
+    ],
+)
+def test_whatsapp_dates_are_settled_by_what_else_is_known(read, line, day):
+    assert read("c.txt", line)[0]["time"].date().isoformat() == day
+
+
+def test_a_whatsapp_layout_that_is_unknown_is_said_to_be(read, caplog):
+    assert len(read("_chat.txt", "29 Mar, 10:06 - Ann: Snow")) == 1
+    assert "known layout" in caplog.text

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from casenote.errors import InputError
@@ -48,9 +48,45 @@ def read_values(blocks: Iterable[str], name: str) -> Iterator[tuple[Any, str]]:
             scanner.skip_line()
 
 
+def read_nested(
+    blocks: Iterable[str], name: str, within: Container[str], key: str
+) -> Iterator[tuple[dict[str, Any], Any, str]]:
+    """(owner, item, origin) for each item of the lists under `key`, in a document too large to hold.
+
+    Only the keys `within` are searched. `owner` has what stands beside the list. A repeated key is no fault.
+    """
+    scanner = _Scanner(iter(blocks), name, json.JSONDecoder())
+
+    def walk() -> Iterator[tuple[dict[str, Any], Any, str]]:
+        if scanner.skip("["):
+            for _ in scanner.members("]"):
+                yield from walk()
+        elif scanner.skip("{"):
+            owner: dict[str, Any] = {}
+            late: list[tuple[Any, str]] = []
+            for _ in scanner.members("}"):
+                found = str(scanner.value()[0])
+                if not (scanner.skip(":") and scanner.peek()):
+                    raise InputError(f"{scanner.origin}: not valid JSON: expected ':' and a value")
+                if found in within:
+                    yield from walk()
+                elif found != key or not scanner.skip("["):
+                    owner[found] = scanner.value()[0]
+                elif "type" in owner:
+                    yield from ((owner, *scanner.value()) for _ in scanner.members("]"))
+                else:  # The keys were reordered, so more is to come about the owner.
+                    late = [scanner.value() for _ in scanner.members("]")]
+            yield from ((owner, *item) for item in late)
+        else:
+            scanner.value()
+
+    while scanner.peek():
+        yield from walk()
+
+
 class _Scanner:
-    def __init__(self, blocks: Iterator[str], name: str) -> None:
-        self.blocks, self.name = blocks, name
+    def __init__(self, blocks: Iterator[str], name: str, decoder: json.JSONDecoder = _DECODER) -> None:
+        self.blocks, self.name, self.decoder = blocks, name, decoder
         self.text, self.at, self.line, self.column = "", 0, 1, 0
 
     @property
@@ -75,19 +111,22 @@ class _Scanner:
         self._move(len(self.text) if end < 0 else end)
 
     def items(self) -> Iterator[tuple[Any, str]]:
-        number = 0
-        while not self.skip("]"):
-            number += 1
+        for number, _ in enumerate(self.members("]"), 1):
             value, origin = self.value()
             yield value, f"{origin}, item {number}"
-            if not self.skip(",") and self.peek() != "]":
-                raise InputError(f"{self.origin}: not valid JSON: expected ',' or ']'")
+
+    def members(self, closing: str) -> Iterator[None]:
+        """Stops at each member of an array or object, for the caller to read it."""
+        while not self.skip(closing):
+            yield
+            if not self.skip(",") and self.peek() != closing:
+                raise InputError(f"{self.origin}: not valid JSON: expected ',' or '{closing}'")
 
     def value(self) -> tuple[Any, str]:
         origin, read_on = self.origin, False
         while True:
             try:
-                value, end = _DECODER.raw_decode(self.text, self.at)
+                value, end = self.decoder.raw_decode(self.text, self.at)
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos + _LONGEST_TOKEN >= len(self.text)
                 if cut and not read_on and self._is_too_wide():
@@ -113,7 +152,7 @@ class _Scanner:
             if not (key := _KEY.match(self.text, at)):
                 return False
             try:
-                at = _DECODER.raw_decode(self.text, key.end())[1]
+                at = self.decoder.raw_decode(self.text, key.end())[1]
             except (ValueError, RecursionError):
                 return False
         return True

@@ -32,6 +32,7 @@ MAX_FILE_BYTES = 2_000_000_000
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 _BLOCK_BYTES = 4_000_000
+_NOT_ASCII = bytes(range(128, 256))
 _OPENING_VALUES = 20
 _HAS_ZONE = re.compile(r"UTC|Z$|[+-]\d\d:\d\d$")
 
@@ -119,6 +120,18 @@ class Source:
         self._refuse_larger(self.size(), limit)
         return "".join(chain([self.head], self._started[1]))
 
+    def pieces(self) -> Iterator[str]:
+        """The text from its start, in pieces that are whole lines."""
+        head, rest = self.again()._started
+        unfinished: list[str] = []
+        for block in chain([head], rest):
+            lines, line_end, tail = block.rpartition("\n")
+            if line_end:
+                yield "".join([*unfinished, lines, line_end])
+                unfinished = []
+            unfinished.append(tail)
+        yield "".join(unfinished)
+
     @property
     def opening(self) -> list[Any]:
         """The first JSON values, to tell their format by."""
@@ -202,7 +215,9 @@ class Source:
     def _started(self) -> tuple[str, Iterator[str]]:
         blocks = self._blocks(MAX_FILE_BYTES)
         first = next(blocks, b"")
-        encoding = self.options.encoding or _encoding_of(first)
+        # A block may end inside a character, which would rule UTF-8 out.
+        whole = first.rstrip(_NOT_ASCII) or first if len(first) == _BLOCK_BYTES else first
+        encoding = self.options.encoding or _encoding_of(whole)
         if not (self.options.encoding or encoding.lower().startswith("utf")):
             self.findings.warn(f"{self.name} is not UTF-8, so it was read as {encoding}; --encoding overrides that")
         texts = _decode(chain([first], blocks), self.name, encoding)

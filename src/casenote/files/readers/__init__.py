@@ -45,13 +45,13 @@ class Reader:
 
 # The first that fits is used.
 READERS = (
+    Reader("Telegram", "json", telegram.read, telegram.recognises),  # before any that would parse its file whole
     Reader("casenote", "json", records.read_export, records.is_export),
     Reader("ChatGPT", "json", chatgpt.read, chatgpt.recognises),
     Reader("Claude", "json", claude.read, claude.recognises),
     Reader("Claude Code", "json", claude_code.read, claude_code.recognises),
     Reader("Codex", "json", codex.read, codex.recognises),
     Reader("Slack", "json", slack.read, slack.recognises),
-    Reader("Telegram", "json", telegram.read, telegram.recognises),
     Reader("Telegram", "document", telegram.read_page, telegram.recognises_page),
     Reader("WhatsApp", "text", whatsapp.read, whatsapp.recognises),
     Reader("Instagram or Messenger", "json", meta.read, meta.recognises),

@@ -20,7 +20,7 @@ class Chat:
     def __init__(self, source: Source, service: str, thread: object, origin: str, **metadata: object) -> None:
         self.source, self.service, self.thread, self.origin = source, service, _name(thread), origin
         self._metadata = _names(metadata)
-        self._keys: Counter[str] = Counter()
+        self.keys: Counter[str] = Counter()
 
     def turn(
         self,
@@ -39,8 +39,8 @@ class Chat:
             self.source.skip("ends of overlong messages", text[MAX_TEXT_CHARS:])
         if text or images:
             name = digest(key, length=20)
-            self._keys[name] += 1
-            repeat = f"-{self._keys[name]}" if self._keys[name] > 1 else ""
+            self.keys[name] += 1
+            repeat = f"-{self.keys[name]}" if self.keys[name] > 1 else ""
             fields = {
                 "id": f"{self.service.lower().replace(' ', '-')}-{name}{repeat}",
                 "text": text[:MAX_TEXT_CHARS] or NO_CAPTION,

@@ -10,6 +10,7 @@ from typing import Any
 
 from casenote.errors import InputError
 from casenote.files.fields import LISTED_LINK, note_fields, settle_times
+from casenote.files.readers import whatsapp
 from casenote.files.rows import Row
 from casenote.files.source import Source, located
 from casenote.limits import MAX_TEXT_CHARS
@@ -35,6 +36,8 @@ def read_markdown(source: Source) -> list[Row]:
 
 
 def read_text(source: Source) -> list[Row]:
+    if whatsapp.is_named_as_export(source) and not source.options.format:
+        source.findings.warn(f"{source.name} has no line in a known layout of WhatsApp's, so it is one note")
     return _page(source.text(_MAX_PAGE_BYTES), source, markdown=not (source.path or source.options.format))
 
 

@@ -1,7 +1,8 @@
 """WhatsApp's "Export chat", from Android or iOS. Its dates and notices follow the phone's language and region."""
 
+import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,7 @@ from casenote.errors import InputError
 from casenote.files.readers.chat import Chat, file_mark, joined, role_of
 from casenote.files.rows import Row
 from casenote.files.source import Source, digest
+from casenote.times import now
 
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _NOTICE_MARK = "\u200e"  # iOS puts this before all that the app wrote itself.
@@ -41,7 +43,15 @@ _NIGHT = ("nachts", "晚上", "半夜", "atnight", "midnight", "delanoche", "dan
 _FILLERS = ("", "klo", "kl", "à", "às", "um", "at", "alas", "uhr", "h", "น")
 
 _ATTACHED = re.compile(
-    r"<[^<>:\n]{1,30}: ?([^<>\n]{1,200}\.\w{2,5}) ?>|\A([A-Z]{3}-\d{8}-WA\d{4}\.\w{2,5}) \([^()\n]{4,30}\)"
+    r"<[^<>:：\n]{1,30}[:：] ?([^<>\n]{1,200}\.\w{2,5}) ?>|\A([A-Z]{3}-\d{8}-WA\d{4}\.\w{2,5}) \([^()\n]{4,30}\)"
+    r"|\A([^\n]{1,200}\.\w{0,5}) \((?:file (?:attached|allegato|terlampir)|Datei angehängt|archivo adjunto"
+    r"|fichier joint|(?:arquivo|ficheiro) anexado|bestand bijgevoegd|файл добавлен|dosya ekli)\)"
+)
+_FILE_DATE = re.compile(r"-(\d{4})-?(\d\d)-?(\d\d)-(?:WA\d{4}|\d\d-\d\d-\d\d)\.")
+# iOS writes this after a caption or a document's name.
+_LEFT_OUT = re.compile(
+    r" \u200e[^\u200e\n]{2,20} (?:omitted|weggelassen|omitid[oa]|ocultad[oa]|omise?|absente?|manquant|omess[oa]"
+    r"|weggelaten|отсутствует|dahil edilmedi|tidak disertakan)\Z"
 )
 _EDITED = re.compile(
     r"<[^<>\n]{0,40}(?:edit|bearbeitet|modifi|bewerkt|изменено|düzenlen|diedit|編集|编辑)[^<>\n]{0,20}>$"
@@ -52,6 +62,7 @@ _DELETED = re.compile(
     r"|du hast diese nachricht gelöscht|se eliminó este mensaje|eliminaste este mensaje|ce message a été supprimé"
     r"|vous avez supprimé ce message|mensagem apagada|esta mensagem foi apagada|questo messaggio è stato eliminato"
     r"|dit bericht is verwijderd|данное сообщение удалено|waiting for this message|missed (?:voice|video) call"
+    r"|messages (?:and calls|(?:you send )?to this \w+(?: and calls)?) are (?:now secured with )?end-to-end encrypt.*"
     r"|(?:image|video|audio|sticker|gif|document|contact card) omitted)\.?",
     re.IGNORECASE,
 )
@@ -60,6 +71,7 @@ _NAMED = re.compile(
     r"|Conversa do WhatsApp com|Чат WhatsApp с) (.+?)(?: ?\(\d+\))?(?:\.txt|\.zip)?"
 )
 _IMAGES = (".jpg", ".jpeg", ".png")
+_FIRST_YEAR = 2009
 
 
 @dataclass(slots=True)
@@ -68,34 +80,39 @@ class _Entry:
     line: int
     lines: list[str]
 
-    @property
-    def numbers(self) -> list[int]:
-        return [int(number) for number in re.findall(r"\d+", self.header["date"])]
-
 
 def recognises(source: Source) -> bool:
     """Logs and diaries also start lines with a time, but do not go on to name a person."""
-    lines = source.head[:100_000].lstrip().split("\n")
+    lines = source.head[:100_000].lstrip("\n").split("\n")
     if source.options.format or not any(map(_header, lines[:3])):
         return False
     rests = [entry.header["rest"] for entry in islice(_entries(lines), 200)]
     authors = [author[1] for rest in rests if (author := _AUTHOR.match(rest))]
-    is_named = "whatsapp" in source.file_name.lower() or source.file_name == "_chat.txt"
+    is_named = "whatsapp" in source.file_name.lower() or is_named_as_export(source)
     return bool(authors) and not any(map(_LOG_LEVEL.search, authors)) and (is_named or 3 * len(authors) >= len(rests))
+
+
+def is_named_as_export(source: Source) -> bool:
+    return source.file_name == "_chat.txt" or bool(_NAMED.fullmatch(_MARKS.sub("", source.file_name)))
 
 
 def read(source: Source) -> Iterator[Row]:
     source.accompanied_by(("???-*-WA*", "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-*-*"))
-    lines = source.text().split("\n")
-    entries = list(_entries(lines))
-    source.skip("lines before the first message", lines[: entries[0].line - 1], unless_empty=True)
-    order = source.options.date_order or _date_order(entries, source)
+    lines = source.head[:100_000].split("\n")
+    first = next(_entries(lines))
+    source.skip("lines before the first message", lines[: first.line - 1], unless_empty=True)
+    order = source.options.date_order or _date_order(first, source)
     names = reversed(source.path.absolute().parts[-2:]) if source.path else ()
     named = next((match[1] for name in names if (match := _NAMED.fullmatch(_MARKS.sub("", name)))), None)
-    chat = Chat(source, "WhatsApp", named or f"chat-{digest(entries[0].header[0].strip())}", source.name)
-    for entry in entries:
-        with source.record(source.line(entry.line), entry.lines):
+    chat = Chat(source, "WhatsApp", named or f"chat-{digest(first.header[0].strip())}", source.name)
+    for entry in _all_entries(source):
+        chat.origin = source.line(entry.line)
+        with source.record(chat.origin, entry.lines):
             yield from _message(chat, entry, order)
+
+
+def _all_entries(source: Source) -> Iterator[_Entry]:
+    return _entries(line for piece in source.pieces() for line in piece.removesuffix("\n").split("\n"))
 
 
 def _header(line: str) -> re.Match[str] | None:
@@ -103,7 +120,7 @@ def _header(line: str) -> re.Match[str] | None:
     return next((match for header in _HEADERS if (match := header.match(plain))), None)
 
 
-def _entries(lines: list[str]) -> Iterator[_Entry]:
+def _entries(lines: Iterable[str]) -> Iterator[_Entry]:
     entry = None
     for number, line in enumerate(lines, 1):
         # One chat has one layout: a message may quote lines of another.
@@ -125,8 +142,9 @@ def _message(chat: Chat, entry: _Entry, order: str) -> Iterator[Row]:
     # The body follows the author's colon. It is cut from the line as written, which still has its marks.
     colons = entry.header[0][: entry.header.start("rest")].count(":") + 1
     body = "\n".join([entry.lines[0].split(":", colons)[-1].lstrip(" "), *entry.lines[1:]]).strip()
-    text = _EDITED.sub("", _MARKS.sub("", body))
-    files = [first or second for first, second in _ATTACHED.findall(text)]
+    text = _EDITED.sub("", _MARKS.sub("", _LEFT_OUT.sub("", body)))
+    files = ["".join(names) for names in _ATTACHED.findall(text)]
+    chat.source.accompanied_by(glob.escape(name) for name in files if not _FILE_DATE.search(name))
     text = _OMITTED.sub("", _ATTACHED.sub("", text)).strip()
     is_notice = body.startswith(_NOTICE_MARK) and not files and "\n" not in text and not re.search("://|^@", text)
     if is_notice or _DELETED.fullmatch(text) or not (text or files):
@@ -141,35 +159,51 @@ def _message(chat: Chat, entry: _Entry, order: str) -> Iterator[Row]:
     yield from chat.turn(key, text, role_of(author, chat.source), chat.source.local(time), author=author, images=images)
 
 
-def _date_order(entries: list[_Entry], source: Source) -> str:
-    """The one in which every date exists; if both do, the one that keeps the messages in order."""
+def _date_order(first: _Entry, source: Source) -> str:
+    """The one in which every date exists; if several do, the one that the chat itself bears out."""
+    dates: list[str] = []
+    of_files: list[tuple[str, tuple[int, ...]]] = []
+    for entry in _all_entries(source):
+        if dates[-1:] != [entry.header["date"]]:
+            dates.append(entry.header["date"])
+        if named := _FILE_DATE.search(entry.header["rest"]):
+            of_files.append((dates[-1], tuple(map(int, named.groups()))))
     readings = {}
-    for order in ("dmy", "mdy"):
+    for order in ("dmy", "mdy", "ymd"):
         with suppress(ValueError):
-            readings[order] = [_day(entry, order) for entry in entries]
-    if len(readings) == 2 and readings["dmy"] != readings["mdy"] and "." not in entries[0].header["date"]:
-        readings = {order: days for order, days in readings.items() if all(a <= b for a, b in pairwise(days))}
-        if len(readings) != 1:
-            raise InputError(
-                f"{source.line(entries[0].line)}: dates such as {entries[0].header['date']} could be day/month or "
-                "month/day, and none settles it; pass --date-order dmy or --date-order mdy"
-            )
-    if readings:
-        return next(iter(readings))
-    # Some lines are damaged or quoted, and each of those gets a warning.
-    return "mdy" if sum((entry.numbers[1] > 12) - (entry.numbers[0] > 12) for entry in entries) > 0 else "dmy"
-
-
-def _day(entry: _Entry, order: str) -> datetime:
-    first, second, third = entry.numbers
-    year, month, day = (
-        (first, second, third) if first > 31 else (third, *((second, first), (first, second))[order == "mdy"])
+            readings[order] = [_day(date, order) for date in dates]
+    if not readings:  # Some lines are damaged or quoted, and each of those gets a warning.
+        return "mdy" if sum((b > 12) - (a > 12) for a, b, _ in map(_numbers, dates)) > 0 else "dmy"
+    years = range(_FIRST_YEAR, now().year + 2)
+    orders = [order for order, days in readings.items() if all(day.year in years for day in days)] or list(readings)
+    orders = [order for order in orders if order != "ymd"] or orders  # Few regions put a short year first.
+    if len(orders) == 1 or readings["dmy"] == readings["mdy"] or "." in dates[0]:
+        return orders[0]
+    for settled in (
+        [order for order in orders if all(a <= b for a, b in pairwise(readings[order]))],
+        [order for order in orders if all(_day(date, order).timetuple()[:3] == day for date, day in of_files)],
+    ):
+        if len(settled) == 1:
+            return settled[0]
+    raise InputError(
+        f"{source.line(first.line)}: dates such as {dates[0]} could be day/month or month/day, and none settles it; "
+        "pass --date-order dmy or --date-order mdy"
     )
-    return datetime(year + 2000 if year < 100 else year - 543 * (year > 2500), month, day)  # Thailand's era
+
+
+def _numbers(written: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", written)]
+
+
+def _day(date: str, order: str) -> datetime:
+    numbers = _numbers(date)
+    named = dict(zip("ymd" if numbers[0] > 31 else order, numbers, strict=True))
+    year = named["y"] + 2000 if named["y"] < 100 else named["y"] - 543 * (named["y"] > 2500)  # Thailand's era
+    return datetime(year, named["m"], named["d"])
 
 
 def _time(entry: _Entry, order: str) -> datetime:
-    hour, minute, *second = map(int, re.findall(r"\d+", entry.header["clock"]))
+    hour, minute, *second = _numbers(entry.header["clock"])
     for written in (entry.header["before"], entry.header["after"]):
         period = re.sub(r"[\s.]", "", written).lower()
         if period in _MORNING or (period in _NIGHT and hour % 12 < 6):
@@ -179,6 +213,6 @@ def _time(entry: _Entry, order: str) -> datetime:
         elif period not in (*_FILLERS, *_NOON):
             raise InputError(f"{written.strip()!r} is not a known time of day; export with a 24-hour clock")
     try:
-        return _day(entry, order).replace(hour=hour, minute=minute, second=second[0] if second else 0)
+        return _day(entry.header["date"], order).replace(hour=hour, minute=minute, second=second[0] if second else 0)
     except ValueError:
         raise InputError(f"{entry.header['date']} {entry.header['clock']} is not a time in the order {order}") from None
