@@ -14,6 +14,8 @@ from support.serving import served
 
 from casenote import Client, InputError, Memory
 from casenote.limits import MAX_IMAGE_BYTES
+from casenote.notes.images import ocr
+from casenote.notes.images.pictures import read_picture
 from casenote.testing import ScriptedModel
 
 PICTURE = picture(b"the whiteboard")
@@ -181,3 +183,25 @@ def test_the_commands(cli, write, tmp_path):
     shown = cli("show", note_id, "--save-images", tmp_path)
     assert "image: image/png, 2 by 2" in shown.stdout
     assert Path(shown.stderr.removeprefix("Saved ").strip()).read_bytes() == PICTURE
+
+
+@pytest.mark.parametrize("kind", ["light on clear", "16 bits", "long"])
+def test_text_is_read_in_unusual_pictures(kind, monkeypatch):
+    pytest.importorskip("rapidocr")
+    from PIL import Image, ImageDraw, ImageFont
+
+    monkeypatch.setattr(ocr, "_LONGEST_SIDE", 400)
+    monkeypatch.setattr(ocr, "_OVERLAP", 80)
+    mode, paper, ink, height = {
+        "light on clear": ("RGBA", (0, 0, 0, 0), "white", 320),
+        "16 bits": ("I", 60_000, 5_000, 320),
+        "long": ("RGB", "white", "black", 1_000),
+    }[kind]
+    image, saved, tops = Image.new(mode, (320, height)), io.BytesIO(), range(40, height, 330)
+    image.paste(paper, (0, 0, *image.size))
+    for top in tops:
+        letters = Image.new("L", image.size)
+        ImageDraw.Draw(letters).text((20, top), f"Invoice {top}", 255, ImageFont.load_default(24))
+        image.paste(ink, mask=letters.point(lambda value: 255 * (value > 100)))
+    (image.convert("I;16") if mode == "I" else image).save(saved, "PNG")
+    assert ocr._text_in(read_picture(saved.getvalue(), "")).splitlines() == [f"Invoice {top}" for top in tops]

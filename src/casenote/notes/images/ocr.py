@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -19,6 +19,8 @@ from casenote.store import images
 _log = logging.getLogger("casenote")
 _lock = threading.Lock()  # One at a time, since a large picture takes hundreds of megabytes.
 _LONGEST_SIDE = 2_000
+_OVERLAP = 200
+_MOST_STRIPS = 8
 _MAX_CHARS = 20_000
 
 
@@ -54,11 +56,22 @@ def _is_installed() -> bool:
 def _text_in(picture: Picture) -> str:
     try:
         with _lock:
-            result = _engine()(_flattened(picture.data))
+            pieces = list(_pieces(_flattened(picture.data)))
     except Exception as error:  # noqa: BLE001 - Decoders raise errors of every kind, and the picture is still kept.
         _log.warning("no text could be read in %s (%.120s)", picture.image.name or "an image", error)
         return ""
-    return "" if result.txts is None else _lines(result.boxes, result.txts)[:_MAX_CHARS]
+    return _lines(pieces)[:_MAX_CHARS]
+
+
+def _pieces(image: Any) -> Iterator[tuple[Any, str]]:
+    """Each run of text with its box. The engine would shrink a long screenshot, so it gets overlapping strips."""
+    for top in range(0, max(image.height - _OVERLAP, 1), _LONGEST_SIDE - _OVERLAP):
+        bottom = min(top + _LONGEST_SIDE, image.height)
+        result = _engine()(image.crop((0, top, image.width, bottom)))
+        start, end = top + _OVERLAP / 2 * (top > 0), bottom - _OVERLAP / 2 * (bottom < image.height)
+        for box, text in zip(result.boxes, result.txts, strict=True) if result.txts else ():
+            if start <= top + box[:, 1].mean() < end:
+                yield box + (0, top), text
 
 
 @cache
@@ -71,22 +84,26 @@ def _engine() -> Any:
 
 
 def _flattened(data: bytes) -> Any:
-    """Upright, on white, and no larger than the models need."""
+    """Upright, opaque, and no larger than the models need."""
     from PIL import Image as Pillow
-    from PIL import ImageOps
+    from PIL import ImageOps, ImageStat
 
-    opened = Pillow.open(BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
+    image: Any = Pillow.open(BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
+    if image.mode.startswith("I"):  # Converting 16 bits to 8 would clip them.
+        image = image.point(lambda value: value / 256).convert("L")
     # A long screenshot keeps its width, or its letters would vanish.
-    opened.thumbnail((_LONGEST_SIDE, 4 * _LONGEST_SIDE) if opened.height > 3 * opened.width else (_LONGEST_SIDE,) * 2)
-    upright = ImageOps.exif_transpose(opened).convert("RGBA")
-    return Pillow.alpha_composite(Pillow.new("RGBA", upright.size, "white"), upright).convert("RGB")
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE * (_MOST_STRIPS if image.height > 3 * image.width else 1)))
+    image = ImageOps.exif_transpose(image).convert("RGBA")
+    drawn = ImageStat.Stat(image.convert("L"), image.getchannel("A").point(lambda alpha: alpha // 128))
+    paper = "black" if drawn.count[0] and drawn.mean[0] > 160 else "white"  # Light letters were made for a dark page.
+    return Pillow.alpha_composite(Pillow.new("RGBA", image.size, paper), image).convert("RGB")
 
 
-def _lines(boxes: Any, texts: Sequence[str]) -> str:
+def _lines(pieces: Iterable[tuple[Any, str]]) -> str:
     """Pieces at one height make one line, as an item and its price do."""
     lines: list[list[tuple[float, str]]] = []
     bottom = -1.0
-    for box, text in sorted(zip(boxes, texts, strict=True), key=lambda piece: piece[0][:, 1].mean()):
+    for box, text in sorted(pieces, key=lambda piece: piece[0][:, 1].mean()):
         if box[:, 1].mean() > bottom:
             lines.append([])
             bottom = box[:, 1].mean() + (box[:, 1].max() - box[:, 1].min()) * 0.4
