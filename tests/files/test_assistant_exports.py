@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from support.exports import picture, said, zipped
 
+from casenote.errors import InputError
 from casenote.files.readers.claude_code import read_events
 
 NOON = datetime(2026, 4, 7, 12, tzinfo=UTC)
@@ -247,3 +248,90 @@ def test_tool_results_in_a_plain_transcript(read):
         ("tool", "Engaged"),
     ]
     assert said(read("chat.json", {"messages": messages})) == said(read("chat.jsonl", messages)) == expected
+
+
+def test_chatgpts_export_of_dat_files(memory, write):
+    shown = {"content_type": "image_asset_pointer", "asset_pointer": "sediment://file_00ab"}
+    saved = {"content_type": "model_editable_context", "model_set_context": "1. Keeps bees.\n\n2. Lives in Leeds."}
+    chat = gpt_conversation(
+        gpt_message("assistant", content=saved),
+        gpt_message("user", shown, "What is this weed?"),
+        gpt_message("assistant", "Let me look closer", metadata={"is_thinking_preamble_message": True}),
+        gpt_message("assistant", "<Card/>", metadata={"model_dil_v2": {"fallbackMarkdown": "Bindweed."}}),
+    )
+    files = {
+        "conversations-000.json": json.dumps([chat]),
+        "conversation_asset_file_names.json": '{"file_00ab.dat": "uploads/weed.png"}',
+        "library_files.json": '[{"file_id": "file_00ab"}]',
+        "THIRD_PARTY_NOTICES.txt": "Licences",
+        "file_00ab.dat": picture(),
+    }
+    outer = {"Conversations__1.zip": zipped(files), "Files__1.zip": zipped({"a.txt": "Seeds"})}
+    (warning,) = memory.import_file(write("export.zip", zipped(outer))).warnings
+    assert "Files__1.zip" in warning
+    assert {note.text for note in memory.list()} == {
+        "Keeps bees.",
+        "Lives in Leeds.",
+        "What is this weed?",
+        "Bindweed.",
+    }
+    assert memory.list(role="user")[0].images[0].name == "weed.png"
+
+
+def test_claudes_export_in_several_zips(memory, write):
+    call = {"type": "tool_call", "toolCall": {"name": "draw", "input": {}, "output": "Drawn twice"}}
+    turns = [("user", {"content": "Make a poster"}), ("assistant", {"content": "Here it is", "contentBlocks": [call]})]
+    messages = [{"role": role, "content": content, "created_at": NOON.isoformat()} for role, content in turns]
+    design = json.dumps({"uuid": "d", "project": {"name": "Fair"}, "messages": messages})
+    account = {"users.json": '[{"uuid": "u", "full_name": "Ann", "email_address": "a@example.com"}]'}
+    others = write("light_metadata-000.zip", zipped(account | {"login_history.json": '["At ten"]'}))
+    for name in ("design_chats-000.zip", "later.zip"):
+        report = memory.import_file(write(name, zipped({"design_chats/d.json": design})), others)
+    assert {note.text for note in memory.list()} == {
+        "Make a poster",
+        "Here it is",
+        "[tool call: draw {}]",
+        "Drawn twice",
+    }
+    assert (report.new_notes, "holds nothing" in report.warnings[0]) == (0, True)
+    with pytest.raises(InputError, match="holds nothing"):
+        memory.import_file(others)
+    with pytest.raises(InputError, match="download"):
+        memory.import_file(write("manifest.json", {"data_files": [{"category": "projects", "export_url": "-"}]}))
+
+
+@pytest.mark.parametrize("parents", [("root", "root", "root", "root"), ("root", "m0", "lost", "lost")])
+def test_claude_keeps_all_where_its_links_are_no_tree(read, parents):
+    senders = ("human", "assistant", "human", "human")
+    messages = [claude_message(n, senders[n], text(f"turn {n}"), parent_message_uuid=parents[n]) for n in range(4)]
+    assert len(read("c.json", [{"uuid": "c", "chat_messages": messages}])) == 4
+
+
+def test_claudes_flat_text(read):
+    flat = "Wait.\n```\nThis block is not supported on your current device yet.\n```"
+    messages = [claude_message(0, "assistant", text(""), text=flat)]
+    assert said(read("c.json", [{"uuid": "c", "chat_messages": messages}])) == [("assistant", "Wait.")]
+
+
+def test_a_faulty_message_costs_an_export_only_itself(memory, write):
+    messages = [claude_message(0, "oracle", text("It will rain")), claude_message(1, "human", text("Will it snow?"))]
+    report = memory.import_file(write("c.json", [{"uuid": "c", "chat_messages": messages}]))
+    assert (report.new_notes, len(report.warnings)) == (1, 1)
+
+
+def test_claude_code_in_its_other_wrappings(read):
+    asked = {"type": "user", "message": {"role": "user", "content": "Run the tests"}}
+    hooks = [{"type": "progress", "sessionId": "s", "data": {}}] * 30
+    for name, content in {"s.json": {"loglines": [asked]}, "s.jsonl": [*hooks, asked]}.items():
+        assert [(note["thread"], note["role"], note["text"]) for note in read(name, content)] == [
+            ("s", "user", "Run the tests")
+        ]
+
+
+def test_codex_in_its_first_and_latest_shapes(read):
+    session = {"id": "x", "timestamp": NOON.isoformat(), "instructions": ""}
+    done = {"type": "item_completed", "item": {"type": "UserMessage", "content": [text("Fix the build")]}}
+    latest = read("r.jsonl", [{"type": "session_meta", "payload": session}, {"type": "event_msg", "payload": done}])
+    first = read("r.json", {"session": session, "items": [user_item("Fix the build")]})
+    assert said(first) == said(latest) == [("user", "Fix the build")]
+    assert first[0]["thread"] == latest[0]["thread"] == "x"

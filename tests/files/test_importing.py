@@ -201,3 +201,24 @@ def test_raised_numbers_and_titles_in_other_documents(read):
     [note] = read("a.docx", saved.getvalue())
     assert (note["text"], note["metadata"]) == ("Paid 48,200^3", {"title": "Accounts"})
     assert document_text(b"<p>Paid 48,200<sup><a>3</a></sup></p>", "a.html") == "Paid 48,200^3"
+
+
+def test_mem0s_other_shapes(write, caplog):
+    node = {"results": [{"id": "a", "memory": "Is vegan", "hash": "h", "userId": "ann", "createdAt": "soon"}]}
+    assert [(row.scope, row.fields["text"]) for row in read_rows(write("node.json", node))] == [("ann", "Is vegan")]
+    assert "'soon'" in caplog.text
+    memories = [{"id": "a", "content": "Is vegan", "category_ids": ["c"]}, {"content": "Smokes", "state": "deleted"}]
+    backup = {"user": {"user_id": "ann"}, "categories": [{"id": "c", "name": "food"}], "export_meta": {}}
+    (row,) = read_rows(write("b.zip", zipped({"memories.json": json.dumps(backup | {"memories": memories})})))
+    assert (row.scope, row.fields["text"], row.fields["tags"]) == ("ann", "Is vegan", ["food"])
+
+
+def test_a_block_may_end_inside_a_character(read, monkeypatch, caplog):
+    monkeypatch.setattr("casenote.files.source._BLOCK_BYTES", 401)
+    assert (read("a.md", "word " * 80 + "é")[0]["text"][-1], caplog.text) == ("é", "")
+
+
+@pytest.mark.parametrize(("name", "advice"), [("rollout.jsonl.zst", "unpack"), ("IMG_1.HEIC", "PNG")])
+def test_a_binary_file_is_refused_for_what_it_is(read, name, advice):
+    with pytest.raises(InputError, match=advice):
+        read(name, bytes(range(256)))

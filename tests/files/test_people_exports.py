@@ -268,8 +268,9 @@ def test_telegram_chats_of_one_name_stay_apart(read):
 
 def test_telegram_html_names_files_and_places(read):
     pytest.importorskip("lxml")
-    page = """<div class="message default" id="message1"><div class="body"><div class="date" title="07.04.2026 14:00:00">
-    </div><div class="from_name">Ann</div><a class="media media_file"><div class="title bold">plan.pdf</div></a>
+    page = """<div class="message default" id="message1"><div class="body">
+    <div class="date" title="07.04.2026 14:00:00"></div><div class="from_name">Ann</div>
+    <a class="media media_file"><div class="title bold">plan.pdf</div></a>
     <a class="media media_venue"><div class="title">The Bell</div><div>Mill Lane</div></a></div></div>"""
     assert by(read("messages.html", page)) == [("Ann", "[file: plan.pdf]\n[venue: The Bell Mill Lane]")]
 
@@ -321,3 +322,62 @@ def test_whatsapp_dates_are_settled_by_what_else_is_known(read, line, day):
 def test_a_whatsapp_layout_that_is_unknown_is_said_to_be(read, caplog):
     assert len(read("_chat.txt", "29 Mar, 10:06 - Ann: Snow")) == 1
     assert "known layout" in caplog.text
+
+
+def test_slack_logs_of_edits_and_deletions(read):
+    def log(number, subtype, of, text=""):
+        return slack_message(number, text, subtype=subtype, original_ts=f"{SECONDS}.{of:06}", previous={"text": "Old"})
+
+    day = [slack_message(1, "Sow on Monday"), slack_message(2, "Wrong channel")]
+    day += [log(3, "message_changed", 1, "Sow on Friday"), log(4, "message_deleted", 2)]
+    notes = read("garden/2026-04-07.json", day)
+    assert by(notes) == [("U1", "Sow on Friday")]
+    assert notes[0]["id"] == read("garden/2026-04-07.json", day[:1])[0]["id"]
+
+
+def test_slack_keeps_blocks_tables_and_snippets(read):
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": "Frost at *four*"}}
+    button = {"type": "actions", "elements": [{"type": "button", "text": {"text": "Dismiss"}}]}
+    table = {"type": "table", "rows": [[{"type": "raw_text", "text": "Peas"}, {"type": "raw_text", "text": "4"}]]}
+    day = [
+        slack_message(1, "New alert", blocks=[section, button]),
+        slack_message(2, "Beds", attachments=[{"blocks": [table]}]),
+        slack_message(3, "", files=[{"name": "a.sh", "preview": "water --all"}]),
+    ]
+    texts = [note["text"] for note in read("garden/2026-04-07.json", day)]
+    assert texts == ["New alert\nFrost at *four*", "Beds\nPeas | 4", "water --all\n[file: a.sh]"]
+
+
+def test_slack_channels_of_an_organisation_may_share_a_stamp(write, tmp_path, caplog):
+    write("org/org_users.json", SLACK["users.json"])
+    write("org/teams/north/channels.json", [{"id": "C1", "name": "garden"}, {"id": "C2", "name": "shed"}])
+    for channel in ("garden", "shed"):
+        write(f"org/teams/north/{channel}/2026-04-07.json", [slack_message(0, f"In the {channel}")])
+    notes = fields(tmp_path / "org")
+    assert (by(notes), caplog.text) == ([("Ann", "In the garden"), ("Ann", "In the shed")], "")
+    assert notes[0]["id"] != notes[1]["id"]
+
+
+def test_messengers_events_and_deleted_accounts(read):
+    texts = [
+        "Ann named the group Plot 9.",
+        "You pinned a message.",
+        "Ann voted for May in the poll.",
+        "Bo left the group.",
+    ]
+    messages = [{"sender_name": "Ann Lee", "timestamp_ms": SECONDS * 1000, "content": text} for text in texts]
+    messages[-1]["share"] = {"link": None}
+    chat = {"participants": [], "title": "Facebook user", "thread_path": "inbox/facebookuser_7", "messages": messages}
+    notes = read("message_1.json", chat)
+    assert (by(notes), notes[0]["thread"]) == ([("Ann Lee", "Bo left the group.")], "Facebook user facebookuser_7")
+
+
+def test_a_zipped_chat_that_cannot_be_read_is_not_one_note(memory, write):
+    with pytest.raises(InputError, match="--date-order"):
+        memory.import_file(write("chat.zip", zipped({"_chat.txt": "[1/2/25, 10:00:00] Ann: Snow"})))
+
+
+def test_a_name_that_nobody_has_is_a_warning(memory, write):
+    chat = write("chat.txt", "29/03/2026, 10:06 - Ann Lee: Snow is coming")
+    assert "'Ann Lee'" in memory.import_file(chat, me="Ann", dry_run=True).warnings[0]
+    assert not memory.import_file(chat, me="ann lee", dry_run=True).warnings

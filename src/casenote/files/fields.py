@@ -216,7 +216,7 @@ def settle_times(rows: Sequence[Row], date_order: str | None, warn: Callable[[st
         except InputError as error:
             if warn is None:
                 raise
-            warn(f"{error}; the page was kept without that date")
+            warn(f"{error}; it was kept without that date")
             del row.fields[field]
 
 

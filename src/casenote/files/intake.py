@@ -35,6 +35,7 @@ class Intake:
         self.read: Counter[str] = Counter()
         self.samples: list[Sample] = []
         self.bulky_count = 0
+        self.people: Counter[tuple[str, str]] = Counter()  # messages, by role and author
         self._refused: set[str] = set()
         held: list[Row] = []
         bulky_scopes: dict[str | None, None] = {}
@@ -60,7 +61,8 @@ class Intake:
             elif self._passes(load, row) and row.type != "export":
                 self.loads[target] = load
                 self.rows.append(replace(row, scope=target))
-        if not self.read and not held:
+        self.is_empty = not self.read and not held
+        if self.is_empty and not given.has_export:
             raise given.empty()
 
     @property
@@ -79,7 +81,7 @@ class Intake:
         try:
             check_row(load, row)
         except InputError as error:
-            if row.type == "export" or not self.input.is_folder:
+            if row.type == "export" or not self.input.is_tolerant:
                 raise
             self.input.findings.warn(f"{error}; it was left out")
             self._refused.add(row.origin)
@@ -97,6 +99,8 @@ class Intake:
             if row.type != "message" or not (row.fields.get("role") and isinstance(row.fields.get("text"), str)):
                 yield row
                 continue
+            if first_time and row.fields.get("author"):
+                self.people[row.fields["role"], row.fields["author"]] += 1
             images = usable(row.fields.get("image") or (), lambda problem: findings.warn(f"{row.origin}: {problem}"))  # noqa: B023
             message = Message(row.fields["text"], row.fields["role"], images=tuple(images))
             # A client sifts before it uploads, and the question that a "yes" answers may be in another part.
@@ -118,7 +122,22 @@ def take_in(
             known = sum(intake.size for intake in intakes)
             source = opened.enter_context(given if isinstance(given, Input) else Input(_path(given), options))
             intakes.append(Intake(source, scope, lambda count: progress and progress(0, known + count)))  # noqa: B023
+        for empty in (intake.input for intake in intakes if intake.is_empty):
+            if all(intake.is_empty for intake in intakes):
+                raise empty.empty()
+            empty.findings.warn(str(empty.empty()))
+        _warn_of_unknown_name(intakes, options.me)
         yield intakes
+
+
+def _warn_of_unknown_name(intakes: Sequence[Intake], me: str | None) -> None:
+    people = sum((intake.people for intake in intakes), Counter[tuple[str, str]]())
+    names = [author for (role, author), _ in people.most_common() if role == "participant"]
+    if me and names and not any(author.casefold() == me.strip().casefold() for _, author in people):
+        listed = ", ".join(f"{name!r:.60}" for name in names[:5])
+        intakes[0].input.findings.warn(
+            f"nobody is called {me!r:.60} (from --me); the most frequent authors are {listed}"
+        )
 
 
 def report(intakes: Sequence[Intake], new_notes: int, *, dry_run: bool = False) -> ImportReport:

@@ -29,6 +29,11 @@ _FORMAT_OF_SUFFIX = {
     **dict.fromkeys((".pdf", ".docx", ".pptx", ".html", ".htm", ".xml"), "document"),
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".webp"), "image"),
 }  # fmt: skip
+# What these hold cannot be read, and would otherwise be blamed on the encoding.
+_UNREADABLE = {
+    **dict.fromkeys((".zst", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".tar"), "is packed; unpack it first"),
+    **dict.fromkeys((".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp"), "is an image; save it as PNG or JPEG"),
+}
 _KIND_OF_START = {b"PK\x03\x04": "zip", b"\x89PNG": "image", b"\xff\xd8\xff": "image"}
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*(\{|"|\]\s*$|\[\s*[\[{"]))')
 _SPOOLED_BYTES = 8_000_000
@@ -59,6 +64,7 @@ class Input:
             self._root = Source(Path(given).expanduser(), options)
         self.findings, self.name = self._root.findings, self._root.name
         self.is_folder = bool(self._root.path and self._root.path.is_dir())
+        self.has_export = False
         self._allowance: Allowance | None = None
         self._reading = ""  # the format in hand
         self._bulky: list[tuple[Reader, Source]] = []
@@ -85,7 +91,7 @@ class Input:
         for row in pages.settled(held, self._root):
             yield from self._admitted(row)
         self._warn_of_unread()
-        if is_empty:
+        if is_empty and not self.has_export:
             raise self.empty()
 
     def bulky_rows(self) -> Iterator[Row]:
@@ -101,6 +107,11 @@ class Input:
         """Whether its rows are in the form of casenote's own export."""
         return self._reading == "casenote"
 
+    @property
+    def is_tolerant(self) -> bool:
+        """Whether a faulty row is only a warning."""
+        return self.is_folder or self.has_export
+
     def empty(self) -> InputError:
         reasons = [*self.findings.warnings[:1], *(f"{what} were left out" for what in self.findings.skipped)]
         return InputError("; ".join([f"{self.name} is empty: it holds nothing to import", *reasons[:3]]))
@@ -114,7 +125,7 @@ class Input:
             first = self._ids.setdefault((row.scope, note_id), row)
             if first is not row and first.fields != row.fields:
                 problem = f"{row.origin}: the id {note_id!r:.60} belongs to a different note at {first.origin}"
-                if not self.is_folder:
+                if not self.is_tolerant:
                     raise InputError(f"{problem}; give each note its own id")
                 self.findings.warn(f"{problem}; it was left out")
                 return
@@ -150,9 +161,12 @@ class Input:
             if not _is_wanted(source):
                 unknown.append(source)
             elif _FORMAT_OF_SUFFIX[source.suffix] == "zip" and only_exports:
-                for row in self._tolerantly(self._zip(source, depth, only_exports=True)):
+                before = self.findings.formats.total()
+                yield from self._tolerantly(self._zip(source, depth, only_exports=True))
+                if self.findings.formats.total() > before:
                     found = True
-                    yield row
+                else:
+                    unknown.append(source)
             elif reader := _export_reader(probe := source.again()):
                 found = True
                 yield from self._read(reader, probe)
@@ -185,11 +199,9 @@ class Input:
         if not (depth and self._allowance):
             self._allowance = Allowance.of_export(0 if self._is_upload else source.size())
         self._allowance.admit(archive, source.name)
-        found = False
-        for row in self._folder(iter(sources_in(archive, source)), depth + 1, only_exports=True):
-            found = True
-            yield row
-        if found or only_exports:
+        before = self.findings.formats.total()
+        yield from self._folder(iter(sources_in(archive, source)), depth + 1, only_exports=True)
+        if self.findings.formats.total() > before or only_exports:
             return
         if self._is_upload:
             raise InputError(f"{source.name} is a zip that holds no known export")
@@ -199,6 +211,7 @@ class Input:
 
     def _read(self, reader: Reader, source: Source) -> Iterator[Row]:
         chars, is_bulky, self._reading = 0, False, reader.name
+        self.has_export |= reader.is_service
         for row in _guarded(reader, source):
             is_bulky |= row.is_bulky
             chars += len(str(row.fields.get("text"))) if row.type in NOTE_TYPES else 1_000
@@ -287,6 +300,8 @@ def _kind_of(source: Source) -> str:
     # Spreadsheets save their tables as .txt too, so its content decides.
     if named := source.options.format or (None if source.suffix == ".txt" else _FORMAT_OF_SUFFIX.get(source.suffix)):
         return _KIND_OF_FORMAT.get(named, named)
+    if problem := _UNREADABLE.get(source.suffix):
+        raise InputError(f"{source.name} {problem}")
     if kind := next((kind for start, kind in _KIND_OF_START.items() if source.first_bytes.startswith(start)), None):
         return kind
     if _JSON_START.match(source.head):

@@ -122,9 +122,8 @@ class Source:
 
     def pieces(self) -> Iterator[str]:
         """The text from its start, in pieces that are whole lines."""
-        head, rest = self.again()._started
         unfinished: list[str] = []
-        for block in chain([head], rest):
+        for block in self._texts():
             lines, line_end, tail = block.rpartition("\n")
             if line_end:
                 yield "".join([*unfinished, lines, line_end])
@@ -213,6 +212,10 @@ class Source:
 
     @cached_property
     def _started(self) -> tuple[str, Iterator[str]]:
+        texts = self._texts()
+        return next(texts, ""), texts
+
+    def _texts(self) -> Iterator[str]:
         blocks = self._blocks(MAX_FILE_BYTES)
         first = next(blocks, b"")
         # A block may end inside a character, which would rule UTF-8 out.
@@ -220,8 +223,7 @@ class Source:
         encoding = self.options.encoding or _encoding_of(whole)
         if not (self.options.encoding or encoding.lower().startswith("utf")):
             self.findings.warn(f"{self.name} is not UTF-8, so it was read as {encoding}; --encoding overrides that")
-        texts = _decode(chain([first], blocks), self.name, encoding)
-        return next(texts, ""), texts
+        return _decode(chain([first], blocks), self.name, encoding)
 
     @cached_property
     def _parsed(self) -> tuple[list[tuple[Any, str]], Iterator[tuple[Any, str]]]:

@@ -42,6 +42,11 @@ class Reader:
         """A program's own format, which is also looked for in a zip."""
         return self.recognises is not _any_file
 
+    @property
+    def is_service(self) -> bool:
+        """Nobody can mend its export, or knows beforehand which of its files hold nothing."""
+        return self.is_export and self.name not in ("casenote", "LoCoMo")
+
 
 # The first that fits is used.
 READERS = (

@@ -58,14 +58,14 @@ class Chat:
         for number, message in enumerate(messages):
             yield from self.turn((key, number), message.text, message.role, time, images=message.images)
 
-    def picture(self, file: Source | None) -> str | None:
+    def picture(self, file: Source | None, name: str | None = None) -> str | None:
         """An image that came with the export."""
         if file is None:
             self.source.skip("images that are not in the export")
             return None
         self.source.findings.attached.add(file.path and file.path.absolute())
         try:
-            return file_url(file.data(MAX_IMAGE_BYTES), file.name, file.file_name)
+            return file_url(file.data(MAX_IMAGE_BYTES), file.name, name or file.file_name)
         except InputError as error:
             self.source.findings.warn(f"{error}; its message was kept without it")
             return None

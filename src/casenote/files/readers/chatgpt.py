@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -10,14 +10,16 @@ from typing import Any
 
 from casenote.files.readers.chat import Chat, branch_to, file_mark, first_of, has_keys, joined, tool_call, unwrapped
 from casenote.files.rows import Row
-from casenote.files.source import Source
+from casenote.files.source import SHAPE_ERRORS, Source
 from casenote.times import parse_time
 
 _IMAGE_FILES = ("file[-_]*", "dalle-generations/file*", "user-*/file*", "*/image/file*")
+_FILE_NAMES = "conversation_asset_file_names.json"
 _COMPANIONS = (
     *_IMAGE_FILES, "*/audio/*", "user-*/*", "chat.html", "user.json", "user_settings.json", "message_feedback.json",
-    "model_comparisons.json", "shared_conversations.json", "export_manifest.json", "group_chats.json",
-    "shopping.json", "sora.json",
+    "model_comparisons.json", "shared_conversations.json", "export_manifest*.json", "group_chats.json",
+    "shopping.json", "sora.json", "ads.json", "library_files*.json", "conversation_summaries.json",
+    "sectioned_conversations.json", "THIRD_PARTY_NOTICES.txt", _FILE_NAMES,
 )  # fmt: skip
 _FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
 # The app draws citations and cards where these private characters stand.
@@ -52,6 +54,15 @@ class _Export:
         found = ((_FILE_ID.match(file.file_name), file) for file in self.source.glob(*_IMAGE_FILES))
         return {match[0]: file for match, file in found if match}
 
+    @cached_property
+    def file_names(self) -> dict[str, str]:
+        """Since 2026 each file is named for its id, and ends in .dat."""
+        index = self.source.beside(_FILE_NAMES)
+        text = index.text() if index else "{}"
+        with suppress(*SHAPE_ERRORS):
+            return {stored: name.rpartition("/")[2] for stored, name in json.loads(text).items()}
+        return {}
+
     def turns(self, conversation: dict[str, Any], origin: str) -> Iterator[Row]:
         nodes, started = conversation["mapping"], conversation.get("create_time")
         title = conversation.get("title")
@@ -74,21 +85,24 @@ class _Export:
         role = author["role"]
         if kind == "user_editable_context" or about.get("user_context_message_data"):
             yield from self._custom_instructions(chat, content, about, time)
-        elif kind in ("thoughts", "reasoning_recap"):
+        elif kind == "model_editable_context":
+            yield from self._once(chat, "ChatGPT's memory", _saved_memories(content), "assistant", time)
+        elif kind in ("thoughts", "reasoning_recap") or about.get("is_thinking_preamble_message"):
             self.source.skip("thinking", content)
         elif role not in ("user", "assistant", "tool") or about.get("is_visually_hidden_from_conversation"):
             self.source.skip("hidden messages", content, unless_empty=True)
         else:
             parts = content.get("parts") or []
             text = joined(*map(_part_text, parts), *(content.get(name) for name in ("title", "url", "text", "result")))
-            text = _WIDGET.sub(_widget_text, text)
+            # An interactive answer is markup that only the app can draw.
+            text = _WIDGET.sub(_widget_text, (about.get("model_dil_v2") or {}).get("fallbackMarkdown") or text)
             pointers = [part for part in parts if has_keys(part, "asset_pointer") and _is_image(part)]
             if not text.strip() and not pointers:
                 self.source.skip(f"content of the type {kind!s:.40}", content, unless_empty=True)
             elif role == "assistant" and message.get("recipient") not in (None, "all"):
                 text = tool_call({"name": message["recipient"], "input": text})
             files = [file for file in about.get("attachments") or () if not _is_image(file)]
-            images = [chat.picture(self._file(part["asset_pointer"])) for part in pointers]
+            images = [self._picture(chat, part["asset_pointer"]) for part in pointers]
             text = joined(text, *(file_mark(file.get("name")) for file in files))
             name = author.get("name") if role == "tool" else None
             yield from chat.turn(key, text, role, time, author=name, images=images)
@@ -99,14 +113,24 @@ class _Export:
         """The user's own words, which every conversation repeats."""
         wrapped = (_FENCED.search(content.get(name) or "") for name in ("user_profile", "user_instructions"))
         texts = (about.get("user_context_message_data") or {}).values() or [match[1] for match in wrapped if match]
+        return self._once(chat, "Custom instructions", texts, "user", time)
+
+    def _once(self, chat: Chat, title: str, texts: Iterable[object], role: str, time: datetime | None) -> Iterator[Row]:
         for text in texts:
             if isinstance(text, str) and text not in self.instructions:
                 self.instructions.add(text)
-                own = Chat(self.source, "ChatGPT", None, chat.origin, title="Custom instructions")
-                yield from own.turn(text, text, "user", time)
+                yield from Chat(self.source, "ChatGPT", None, chat.origin, title=title).turn(text, text, role, time)
 
-    def _file(self, pointer: str) -> Source | None:
-        return self.files.get(match[0]) if (match := _FILE_ID.search(pointer.partition("://")[2])) else None
+    def _picture(self, chat: Chat, pointer: str) -> str | None:
+        # With "#" it points at a page of a document.
+        match = None if "#" in pointer else _FILE_ID.search(pointer.partition("://")[2])
+        file = self.files.get(match[0]) if match else None
+        return chat.picture(file, file and self.file_names.get(file.file_name))
+
+
+def _saved_memories(content: dict[str, Any]) -> list[str]:
+    """Without their numbers, which change when one is deleted."""
+    return [text.strip() for text in re.split(r"(?m)^\d+\. ", content.get("model_set_context") or "")]
 
 
 def _current_branch(conversation: dict[str, Any]) -> list[str]:

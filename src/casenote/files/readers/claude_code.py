@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casenote.files.readers.chat import Chat, has_keys, joined, parse_block
+from casenote.files.readers.chat import Chat, first_of, has_keys, joined, parse_block, unwrapped
 from casenote.files.rows import Row
 from casenote.files.source import Source
 from casenote.notes.conversations.messages import Message, parse_message
 from casenote.times import parse_time
 
 _COMPANIONS = ("*/tool-results/*", "*.meta.json", "sessions-index.json")
-_BOOKKEEPING = ("leafUuid", "snapshot")
+# A session may open with many of these, or hold nothing else.
+_BOOKKEEPING = (
+    "summary", "file-history-snapshot", "queue-operation", "permission-mode", "last-prompt", "ai-title",
+    "custom-title", "agent-name", "progress", "attachment", "system",
+)  # fmt: skip
 # Text that the program puts among the user's words, and what it reports in the user's name.
 _INJECTED = re.compile(
     r"<(system-reminder|ide_\w{1,30}|local-command-caveat|command-message|user-prompt-submit-hook)>.*?(?:</\1>|\Z)",
@@ -36,20 +40,23 @@ class Event:
 
 
 def recognises(source: Source) -> bool:
-    return any(
-        has_keys(entry, "type")
-        and any(key in entry for key in ("parentUuid", "sessionId", *_BOOKKEEPING))
-        and (
-            has_keys(entry.get("message"), "content")
-            or entry["type"] in ("summary", "file-history-snapshot", "queue-operation")
-        )
-        for entry in source.opening
+    return not source.options.text_column and any(
+        _is_entry(first_of(value, "loglines") or value) for value in source.opening
     )
+
+
+def _is_entry(entry: Any) -> bool:
+    if not has_keys(entry, "type"):
+        return False
+    if entry["type"] in ("user", "assistant"):
+        return has_keys(entry.get("message"), "content")
+    marks = ("parentUuid", "leafUuid", "snapshot", *["sessionId"] * ("text" not in entry))
+    return entry["type"] in _BOOKKEEPING and any(key in entry for key in marks)
 
 
 def read(source: Source) -> Iterator[Row]:
     source.accompanied_by(_COMPANIONS)
-    for entry, origin in source.values(past_faults=True):
+    for entry, origin in unwrapped(source.values(past_faults=True), "loglines"):
         with source.record(origin, entry):
             yield from (turn for turn, _ in _turns(entry, source, origin))
 
@@ -93,7 +100,8 @@ def _turns(entry: dict[str, Any], source: Source, origin: str) -> Iterator[tuple
     if any(entry.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage")):
         source.skip("the program's own messages", content)
         return
-    chat = Chat(source, "Claude Code", entry.get("sessionId"), origin, project=entry.get("cwd"))
+    thread = entry.get("sessionId") or entry.get("session_id") or (source.path and source.path.stem)
+    chat = Chat(source, "Claude Code", thread, origin, project=entry.get("cwd"))
     time = parse_time(entry["timestamp"]) if entry.get("timestamp") else None
     # A resumed session repeats earlier entries under a new session id.
     key = (entry.get("uuid") or content, time and time.timestamp())
@@ -118,7 +126,8 @@ def _speaker(entry: dict[str, Any], text: str) -> str:
     sender = entry.get("origin") or {}
     if text.startswith(_REPORTED) or (isinstance(sender, dict) and sender.get("kind", "human") != "human"):
         return "tool"
-    return "assistant" if entry.get("isSidechain") else "user"  # The assistant briefs its own sub-agents.
+    # The assistant briefs its own sub-agents.
+    return "assistant" if entry.get("isSidechain") or entry.get("parent_tool_use_id") else "user"
 
 
 def _typed(text: str) -> str:

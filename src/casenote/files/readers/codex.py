@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from casenote.files.readers.chat import Chat, has_keys, tool_call
+from casenote.files.readers.chat import Chat, has_keys, joined, tool_call
 from casenote.files.rows import Row
 from casenote.files.source import Source
 from casenote.notes.conversations.messages import parse_message
 from casenote.times import parse_time
 
-_EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
+_EVENT_ROLES = {
+    "user_message": "user",
+    "UserMessage": "user",
+    "agent_message": "assistant",
+    "AgentMessage": "assistant",
+}
 # The program sends its context as the user's: the project's instructions, or one tag around the whole text.
 _INJECTED = re.compile(
     r"# AGENTS\.md instructions.*|<([a-z]+[_ -][a-z_ -]{1,40}|skill)\b.*</\1>|</?image\b[^<>]*>", re.S
@@ -22,6 +27,7 @@ _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 def recognises(source: Source) -> bool:
     return any(
         entry.get("record_type") == "state"
+        or _is_whole_session(entry)
         or ("payload" in entry and entry.get("type") in ("session_meta", "response_item", "turn_context", "event_msg"))
         for entry in source.opening
         if isinstance(entry, dict)
@@ -33,7 +39,7 @@ def read(source: Source) -> Iterator[Row]:
     chat, time = Chat(source, "Codex", None, source.name), None
     events: list[Row] = []
     has_messages = False
-    for entry, origin in source.values(past_faults=True):
+    for entry, origin in _entries(source):
         with source.record(origin, entry):
             time = parse_time(entry["timestamp"]) if entry.get("timestamp") else time
             # Early versions wrote the session and its items with no envelope.
@@ -41,13 +47,28 @@ def read(source: Source) -> Iterator[Row]:
             if not session and kind in ("session_meta", None) and "id" in item:
                 session = item
                 chat = Chat(source, "Codex", item["id"], source.name, project=item.get("cwd"))
-            elif kind == "event_msg" and (role := _EVENT_ROLES.get(item.get("type"))):
-                events += chat.turn((chat.thread, item["message"]), item["message"], role, time)
+            elif kind == "event_msg":
+                event = item["item"] if item.get("type") == "item_completed" else item
+                if role := _EVENT_ROLES.get(event.get("type")):
+                    text = event.get("message") or joined(*(part.get("text") for part in event.get("content", ())))
+                    events += chat.turn((chat.thread, text), text, role, time)
             elif kind == "response_item" or (kind and item is entry):
                 has_messages |= item.get("type") == "message"
                 yield from _item(chat, item, time, briefed=has_keys(session.get("source"), "subagent"))
     if not has_messages:
         yield from events
+
+
+def _is_whole_session(value: Any) -> bool:
+    """The first versions wrote one object, and no lines."""
+    return has_keys(value, "items") and has_keys(value.get("session"), "id", "instructions")
+
+
+def _entries(source: Source) -> Iterator[tuple[Any, str]]:
+    for value, origin in source.values(past_faults=True):
+        yield from (
+            (one, origin) for one in ([value["session"], *value["items"]] if _is_whole_session(value) else [value])
+        )
 
 
 def _item(chat: Chat, item: dict[str, Any], time: datetime | None, *, briefed: bool) -> Iterator[Row]:

@@ -1,5 +1,6 @@
-"""Mem0's memories, as `get_all` and `search` return them, from the library or the platform."""
+"""Mem0's memories, as `get_all` and `search` return them, or as OpenMemory exports them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,17 +10,40 @@ from casenote.files.rows import Row
 from casenote.files.source import Source, digest
 
 _LISTS = ("results", "memories")
-_OWNERS = ("user_id", "agent_id", "run_id", "hash")
-_RENAMED = {"categories": "tags", "expiration_date": "expires", "actor_id": "author", "run_id": "thread"}
+_OWNERS = ("user_id", "userId", "agent_id", "run_id", "hash")
+_RENAMED = {
+    "categories": "tags",
+    "expiration_date": "expires",
+    "actor_id": "author",
+    "run_id": "thread",
+    "runId": "thread",
+}
 # These change with each search, or only repeat the time.
 _DROPPED = ("score", "structured_attributes")
 
 
 def recognises(source: Source) -> bool:
     values = (first_of(value, "results") or first_of(value, "memories") or value for value in source.opening)
-    return not source.options.text_column and any(
-        has_keys(value, "id", "memory", owner) and not has_keys(value, "text") for value in values for owner in _OWNERS
+    return not source.options.text_column and (
+        any(has_keys(one, "id", "memory", owner) and not has_keys(one, "text") for one in values for owner in _OWNERS)
+        or any(map(_is_backup, source.opening))
     )
+
+
+def _is_backup(value: object) -> bool:
+    return has_keys(value, "user", "memories", "export_meta")
+
+
+def _backed_up(backup: dict[str, Any], source: Source) -> Iterator[dict[str, Any]]:
+    source.accompanied_by(("memories.jsonl.gz",))
+    categories = {category["id"]: category["name"] for category in backup.get("categories") or ()}
+    for memory in backup["memories"]:
+        if memory.get("state") == "deleted":
+            source.skip("deleted memories")
+        else:
+            kept = {key: memory.get(key) for key in ("id", "metadata", "created_at", "updated_at")}
+            tags = [categories[one] for one in memory.get("category_ids") or () if one in categories]
+            yield kept | {"memory": memory.get("content"), "user_id": backup["user"]["user_id"], "categories": tags}
 
 
 def read(source: Source) -> list[Row]:
@@ -27,10 +51,12 @@ def read(source: Source) -> list[Row]:
     owned: list[tuple[Row, Any]] = []
     for page, origin in source.values():
         listed = next((page[key] for key in _LISTS if has_keys(page, key)), [page])
+        listed = list(_backed_up(page, source)) if _is_backup(page) else listed
         users = set()
         for number, memory in enumerate(listed, 1):
             with source.record(place := f"{origin}, item {number}" if len(listed) > 1 else origin, memory):
-                owned.append((Row("note", _fields(memory), place), user := as_text(memory.get("user_id"))))
+                user = as_text(memory.get("user_id", memory.get("userId")))
+                owned.append((Row("note", _fields(memory), place), user))
                 users.add(user)
         for relation in page.get("relations") or () if isinstance(page, dict) else ():
             if len(users) > 1:
@@ -40,7 +66,7 @@ def read(source: Source) -> list[Row]:
                 ends = (relation["source"], relation["relationship"], relation.get("target") or relation["destination"])
                 fields = note_fields(" ".join(ends).replace("_", " "), {"id": f"relation-{digest(ends, length=20)}"})
                 owned.append((Row("note", fields, origin), next(iter(users), None)))
-    settle_times([row for row, _ in owned], source.options.date_order)
+    settle_times([row for row, _ in owned], source.options.date_order, source.findings.warn)
     return [row if source.options.scope_was_named else replace(row, scope=user or None) for row, user in owned]
 
 

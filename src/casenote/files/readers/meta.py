@@ -16,8 +16,18 @@ _LIST = ("messages", "conversation")
 _SENDER = ("sender_name", "senderName", "sender")
 _TIME = ("timestamp_ms", "timestamp", "created_at")
 _NOTICE = re.compile(
-    r"Liked a message|(?:.{1,80} )?[Rr]eacted .{1,16} to your message|.{1,80} sent (?:an attachment|a link)\."
+    r"(?:.{1,80} l|L)iked a message|(?:.{1,80} )?[Rr]eacted .{1,16} to your message"
+    r"|.{1,80} sent (?:an attachment|a link)\."
 )
+# Nothing marks an event but its wording, which follows the name of whoever caused it.
+_EVENT = re.compile(
+    r"(?:named the group .*|created the group|left the group|(?:added|removed) .* (?:to|from) the group"
+    r"|changed the (?:group photo|(?:chat )?theme.*)|set (?:the emoji|the quick reaction) to .*"
+    r"|(?:set|cleared) (?:the|your|his|her|their)(?: own)? nickname.*|(?:un)?pinned a message|unsent a message"
+    r"|(?:started|joined) (?:an?|the) (?:video |audio )?(?:chat|call)|missed (?:a|your) (?:video |audio )?call.*"
+    r"|(?:voted|changed \w+ vote|removed \w+ vote) .* in the poll.*|are now connected on Messenger)\.?"
+)
+_NAMELESS = ("", "facebook user", "instagram user")
 _IMAGES = (".jpg", ".jpeg", ".png", ".webp")
 
 
@@ -44,7 +54,10 @@ def read(source: Source) -> Iterator[Row]:
             _repaired(one["name"] if isinstance(one, dict) else one) for one in conversation.get("participants", ())
         )
         title = _repaired(conversation.get("title")) or re.sub(r"_\d+$", "", conversation.get("threadName", ""))
-        chat = Chat(source, "Meta", title or ", ".join(people), origin)
+        title = title or ", ".join(people)
+        if title.lower() in _NAMELESS:  # All deleted accounts have one name.
+            title = f"{title} {conversation.get('thread_path', '').rpartition('/')[2]}"
+        chat = Chat(source, "Meta", title, origin)
         messages = _first(conversation, _LIST) or []
         newest_first = not has_keys(first_of(conversation, "messages"), "senderName")
         for number, message in sorted(enumerate(messages, 1), reverse=newest_first):
@@ -54,13 +67,16 @@ def read(source: Source) -> Iterator[Row]:
 
 def _message(chat: Chat, message: dict[str, Any]) -> Iterator[Row]:
     is_event = message.get("type") in ("Call", "Subscribe", "Unsubscribe") or "call_duration" in message
+    author, time = _repaired(_first(message, _SENDER)) or "Deleted user", _first(message, _TIME)
+    text, shared = _repaired(_first(message, ("content", "text"))).strip(), message.get("share") or {}
+    doers = (f"{name} " for name in (author, author.split(" ")[0], "You"))
+    is_event = is_event or any(text.startswith(doer) and _EVENT.fullmatch(text, len(doer)) for doer in doers)
     if is_event or message.get("is_unsent") or message.get("isUnsent"):
         chat.source.skip("service messages")
         return
-    text, shared = _repaired(_first(message, ("content", "text"))).strip(), message.get("share") or {}
     text = "" if _NOTICE.fullmatch(text) else text
     quoted = _repaired(shared.get("share_text") or message.get("media_share_caption"))
-    link = shared.get("link") if shared.get("link", "") not in text else None
+    link = shared.get("link") if (shared.get("link") or "") not in text else None
     files = (file_mark(_repaired(file["uri"]).rpartition("/")[2]) for file in message.get("files") or ())
     text = joined(text, *(f"> {line}" for line in quoted.splitlines()), link, *files)
     media = message.get("media") if isinstance(message.get("media"), list) else []
@@ -72,7 +88,6 @@ def _message(chat: Chat, message: dict[str, Any]) -> Iterator[Row]:
     images = [
         path if "://" in path else chat.picture(chat.source.beside("/".join(path.split("/")[-2:]))) for path in paths
     ]
-    author, time = _repaired(_first(message, _SENDER)) or "Deleted user", _first(message, _TIME)
     # Messages have no ids, and names change between exports.
     yield from chat.turn(
         (time, text), text, role_of(author, chat.source), parse_time(time), author=author, images=images

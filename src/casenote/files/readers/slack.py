@@ -33,35 +33,47 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Row]:
     source.accompanied_by(_COMPANIONS, up=1)
-    names = source.shared("slack", lambda: _names(source), up=1)
+    names, ids = source.shared("slack", lambda: _names(source), up=1)
     folder = source.path.absolute().parent.name if source.path else None
     latest: dict[str, tuple[dict[str, Any], str]] = {}
     for entry, origin in unwrapped(source.values(), "messages"):
         with source.record(origin, entry):
-            message = _as_edited(entry) if entry.get("subtype") == "message_changed" else entry
-            latest[message["ts"]] = message, origin
+            message = _as_changed(entry) if entry.get("subtype") in ("message_changed", "message_deleted") else entry
+            earlier = latest[message["ts"]][0] if message["ts"] in latest else {}
+            latest[message["ts"]] = earlier | message, origin
     for message, origin in latest.values():
         with source.record(origin, message):
             if (message.get("subtype") or "").startswith(_SERVICE):
                 source.skip("service messages")
             else:
                 channel = message["channel"] if isinstance(message.get("channel"), str) else folder or ""
-                yield from _message(Chat(source, "Slack", names.get(channel, channel), origin), message, names)
+                thread = names.get(channel, channel)
+                chat = Chat(source, "Slack", thread, origin)
+                yield from _message(chat, message, names, ids.get(thread))
 
 
-def _as_edited(change: dict[str, Any]) -> dict[str, Any]:
-    edited: dict[str, Any] = change.get("message") or {}
-    before = change.get("original") or {}
-    return edited or before | {"text": change.get("text"), "ts": before.get("ts", change["ts"])}
+def _as_changed(change: dict[str, Any]) -> dict[str, Any]:
+    """The message as an entry in the log of edits leaves it."""
+    before = change.get("original") or change.get("previous_message") or change.get("previous") or {}
+    stamp = change.get("original_ts") or change.get("deleted_ts") or before.get("ts") or change["ts"]
+    if change["subtype"] == "message_deleted":
+        return {"ts": stamp, "subtype": "message_deleted"}
+    own = {key: value for key, value in change.items() if key not in ("subtype", "ts")}
+    edited: dict[str, Any] = change.get("message") or before | {"blocks": None} | own | {"ts": stamp}
+    return edited
 
 
-def _message(chat: Chat, message: dict[str, Any], names: dict[str, str]) -> Iterator[Row]:
+def _message(chat: Chat, message: dict[str, Any], names: dict[str, str], channel_id: str | None) -> Iterator[Row]:
     user = message.get("user") or (message.get("comment") or {}).get("user")
     bot = message.get("username") or (message.get("bot_profile") or {}).get("name") or message.get("bot_id")
     author = names.get(user or "") or _person(message.get("user_profile") or {}) or bot or user
-    own = message.get("text") or "\n".join(_block_texts(message.get("blocks")))
-    cards = joined(*map(_card_text, message.get("attachments") or ()))
+    own = message.get("text") or ""
+    # A person's `text` repeats the rich text. An app's is only what a notification shows.
+    blocks = [block for block in message.get("blocks") or () if not (own and block.get("type") == "rich_text")]
+    own = joined(own, *(text for text in _block_texts(blocks) if text not in own))
     files = [file for file in message.get("files") or [message.get("file")] if file and file.get("name")]
+    previews = (file.get("plain_text") or file.get("preview") for file in files)  # of emails and snippets
+    cards = joined(*map(_card_text, message.get("attachments") or ()), *previews)
     # An export's file links end in a token that opens the workspace's files.
     images = [
         file["url_private"].partition("?")[0]
@@ -74,7 +86,7 @@ def _message(chat: Chat, message: dict[str, Any], names: dict[str, str]) -> Iter
     text = _plain(joined(own, cards, *(file_mark(file["name"]) for file in files)), names)
     parent = message.get("thread_ts")
     yield from chat.turn(
-        (message["ts"], user or message.get("bot_id")),
+        (message["ts"], channel_id or user or message.get("bot_id")),  # A stamp is unique only in its channel.
         text,
         role if own else "participant",
         parse_time(message["ts"]),
@@ -95,13 +107,17 @@ def _block_texts(block: object) -> Iterator[str]:
         for item in block:
             yield from _block_texts(item)
     elif isinstance(block, dict):
-        if block.get("type") == "rich_text_section":
+        if block.get("type") in ("rich_text_section", "rich_text_quote", "rich_text_preformatted"):
             yield "".join(text for element in block.get("elements") or () for text in _block_texts(element))
+        elif block.get("type") == "table":
+            yield from (" | ".join(_block_texts(row)) for row in block.get("rows") or ())
         elif isinstance(text := block.get("text") or block.get("url"), str):
             yield text
         elif "user_id" in block:
             yield f"<@{block['user_id']}>"
-        else:
+        elif "channel_id" in block:
+            yield f"<#{block['channel_id']}>"
+        elif block.get("type") != "actions":
             yield from _block_texts([block.get(key) for key in ("text", "fields", "elements")])
 
 
@@ -118,18 +134,24 @@ def _plain(text: str, names: dict[str, str]) -> str:
     return re.sub("&(?:amp|lt|gt);", lambda entity: html.unescape(entity[0]), _MARKUP.sub(shown, text))
 
 
-def _names(source: Source) -> dict[str, str]:
-    """Of people and channels, by id. A direct conversation is named for its members."""
+def _names(source: Source) -> tuple[dict[str, str], dict[str, str]]:
+    """Of people and channels by id, and the channels' ids by name. A direct conversation is named for its members."""
 
-    def listed(files: tuple[str, ...]) -> list[dict[str, Any]]:
-        found = (value for file in source.glob(*files, up=1) for value, _ in file.values(past_faults=True))
+    def listed(files: list[Source]) -> list[dict[str, Any]]:
+        found = (value for file in files for value, _ in file.values(past_faults=True))
         return [value for value in found if has_keys(value, "id")]
 
-    names = {user["id"]: _person(user) or user["id"] for user in listed(_PEOPLE)}
-    for channel in listed(_CHANNELS):
+    # An organisation's export has its workspaces under teams/, and its people at the top.
+    in_teams = source.path and source.path.absolute().parts[-4:-3] == ("teams",)
+    if in_teams:
+        source.accompanied_by(_COMPANIONS, up=3)
+    people = [*(source.glob(*_PEOPLE, up=3) if in_teams else ()), *source.glob(*_PEOPLE, up=1)]
+    names, ids = {user["id"]: _person(user) or user["id"] for user in listed(people)}, {}
+    for channel in listed(source.glob(*_CHANNELS, up=1)):
         members = (names.get(member, member) for member in channel.get("members") or ())
         names[channel["id"]] = channel.get("name") or ", ".join(members) or channel["id"]
-    return names
+        ids[names[channel["id"]]] = channel["id"]
+    return names, ids
 
 
 def _person(user: dict[str, Any]) -> str | None:
