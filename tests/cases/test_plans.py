@@ -188,6 +188,8 @@ def test_the_stream_is_paired_and_resumes_without_the_model(tmp_path):
     drawn, guess = stream.draw_stream(requests, list(words), 8, 0), random.Random(0)
 
     def copier(messages):
+        if "Failed plan: " in messages[-1].text:
+            return json.dumps({"lesson": "Read the request twice."})
         shown = messages[1].text.rpartition("Request: ")[0].partition("(avoid)")[0]
         named = [intent for intent in words if f"Plan: {intent}" in shown or f"Intent: {intent}" in shown]
         return json.dumps({"intent": (named or [guess.choice(list(words))])[0]})
@@ -195,10 +197,11 @@ def test_the_stream_is_paired_and_resumes_without_the_model(tmp_path):
     def play(model):
         recorded = RecordedModel(model, tmp_path / "replies.jsonl", ignoring=stream.CASE_ID)
         route = stream.model_router(recorded, list(words))
-        return [stream.run_arm(arm, drawn, route, WordCounts(), 0.65, lambda: None) for arm in stream.ARMS]
+        arms = [stream.run_arm(arm, drawn, route, WordCounts(), 0.65, recorded, lambda: None) for arm in stream.ARMS]
+        return arms, any("Read the request twice." in messages[1].text for messages, _ in recorded.exchanges)
 
-    arms = play(ScriptedModel(copier))
-    assert play(None) == arms
+    arms, was_taught = play(ScriptedModel(copier))
+    assert was_taught and play(None) == (arms, True)
     gain = stream.gains(arms)[1]
     assert (gain.arm, gain.over) == ("casenote", "none") and 0 < gain.low < gain.gain < gain.high
     assert stream.curves(arms, "copier").startswith("<svg")

@@ -20,7 +20,8 @@ from casenote.llm import Message, Model
 from casenote.memory import Memory
 from casenote.store.index import Floats
 
-ARMS = NO_MEMORY, BASELINE, CASENOTE = ("none", "baseline", "casenote")
+ARMS = NO_MEMORY, BASELINE, CASENOTE, LESSONS = ("none", "baseline", "casenote", "lessons")
+USUAL_ARMS = ARMS[:3]
 # Each set is easy to confuse. Nothing was fitted or chosen on "report".
 _TUNE = """
 automatic_top_up cancel_transfer declined_transfer failed_transfer pending_top_up pending_transfer
@@ -105,12 +106,15 @@ def run_arm(
     route: Router,
     embedder: Embedder,
     threshold: float,
+    teacher: Model,
     done: Callable[[], object],
 ) -> Arm:
+    """In the arm with lessons, `teacher` writes them."""
     steps = {
         NO_MEMORY: (("", route("", text) == intent) for text, intent in stream),
         BASELINE: _with_nearest_success(stream, route, embedder, threshold),
-        CASENOTE: _with_casenote(stream, route, embedder),
+        CASENOTE: _with_casenote(stream, route, embedder, None),
+        LESSONS: _with_casenote(stream, route, embedder, teacher),
     }
     right, shown = [], []
     for prompt, was_right in steps[name]:
@@ -138,12 +142,16 @@ def curves(arms: Sequence[Arm], model: str) -> str:
     return line_chart(lines, title=f"Routing by {model}", x_label="Requests", y_label="Share right so far")
 
 
-def _with_casenote(stream: Sequence[Request], route: Router, embedder: Embedder) -> Iterator[tuple[str, bool]]:
-    with Memory(":memory:", embedder=embedder, llm=None) as memory:
+def _with_casenote(
+    stream: Sequence[Request], route: Router, embedder: Embedder, teacher: Model | None
+) -> Iterator[tuple[str, bool]]:
+    with Memory(":memory:", embedder=embedder, llm=teacher) as memory:
         for text, intent in stream:
             recall = memory.recall(text)
             choice = route(recall.prompt, text)
             memory.feedback(recall.id, reward=float(choice == intent), plan=[choice])
+            if teacher:
+                memory.enrich(workers=1)
             yield recall.prompt, choice == intent
 
 

@@ -15,6 +15,7 @@ from casenote.errors import InputError
 from casenote.llm import resolve_model
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_ARM_HELP = "May be repeated. In `lessons`, casenote also has the model write them.  [default: the others]"
 
 
 @click.command("stream")
@@ -22,7 +23,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--intents", default="report", show_default=True, help="report, tune, all, or names with commas between.")
 @click.option("--each", default=10, show_default=True, type=click.IntRange(1), help="Requests of each intent.")
 @click.option("--seed", default=0, show_default=True, help="Draws and shuffles the requests.")
-@click.option("--arm", "arms", multiple=True, type=click.Choice(protocol.ARMS), help="May be repeated.  [default: all]")
+@click.option("--arm", "arms", multiple=True, type=click.Choice(protocol.ARMS), help=_ARM_HELP)
 @click.option("--threshold", default=protocol.THRESHOLD, show_default=True, help="The baseline's least cosine.")
 @click.option("--replies", type=_FILE, default="stream.replies.jsonl", show_default=True, help="Kept, to resume from.")
 @click.option("--plot", type=_FILE, default="stream.svg", show_default=True, help="Gets the learning curves.")
@@ -50,11 +51,11 @@ def stream(
     drawn = protocol.draw_stream(requests, names, each, seed)
     model = RecordedModel(resolve_model(chosen("model")), replies, ignoring=protocol.CASE_ID)
     route, embedder = protocol.model_router(model, names), load_embedder(chosen("embedder") or DEFAULT_EMBEDDER)
-    wanted, done = [arm for arm in protocol.ARMS if arm in arms or not arms], count(1)
+    wanted, done = [arm for arm in protocol.ARMS if arm in (arms or protocol.USUAL_ARMS)], count(1)
     with progress_bar("Routing", "requests") as progress:
         results = [
             protocol.run_arm(
-                arm, drawn, route, embedder, threshold, lambda: progress(next(done), len(wanted) * len(drawn))
+                arm, drawn, route, embedder, threshold, model, lambda: progress(next(done), len(wanted) * len(drawn))
             )
             for arm in wanted
         ]
