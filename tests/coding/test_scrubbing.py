@@ -50,6 +50,13 @@ def test_a_key_is_known_by_its_prefix(key):
     [
         "postgresql://app:{}@db.internal:5432/shop",
         "redis://:{}@cache",
+        "https://{}@sentry.example.test/1",
+        "STRIPE_KEY={}",
+        "client-key-data: {}",
+        "<password>{}</password>",
+        "CREATE USER app IDENTIFIED BY '{}';",
+        "machine example.test login ci password {}",
+        "https://example.test/a?X-Amz-Signature={}",
         "export DB_PASSWORD={} && make",
         "PGPASSWORD='{}' psql",
         "aws_secret_access_key = {}",
@@ -69,13 +76,15 @@ def test_a_key_is_known_by_its_prefix(key):
     ],
 )
 def test_a_secret_is_known_by_the_words_before_it(around):
-    assert scrub(around.format(f"{made_up(20)}7")) == around.format("[redacted]")
+    assert scrub(around.format(f"{made_up(24)}7")) == around.format("[redacted]")
 
 
 @pytest.mark.parametrize(
     ("text", "left"),
     [
         ("postgres://app:p@ss!@db/shop", "postgres://app:[redacted]@db/shop"),
+        ("postgres://app:pa/ss#1@db/shop", "postgres://app:[redacted]@db/shop"),
+        ("a <private why='health'>b</private >c", "a c"),
         ("password=hunter2", "password=[redacted]"),
         ("DB_PASSWORD=swordfish", "DB_PASSWORD=[redacted]"),
         ('password = "correct horse battery"', 'password = "[redacted]"'),
@@ -102,6 +111,8 @@ def test_weak_passwords_private_keys_and_private_passages(text, left):
         "Pass it to `requests.get`; the tests pass: 12",
         "sk-learn-compatible-models, task-scheduler-configuration, npm_config_registry_override",
         "https://example.test:8080/users/@ada git@example.test:team/repo.git",
+        "PRIMARY_KEY=id SORT_KEY=created_at SSH_KEY=~/.ssh/id_ed25519 <token>${token}</token> the <private key> file",
+        "file://C:/lib/pkg@1.2 http://[::1]:80/pkg@1.2 https://example.test:8080/pkg@1.2",
         "mkdir -p src/app; PWD=/home/ada/shop",
         "-----BEGIN PUBLIC KEY-----\nabc\n-----END PUBLIC KEY-----",
     ],
