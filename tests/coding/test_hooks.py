@@ -91,6 +91,14 @@ def test_a_command_corrected_in_the_next_turn_reaches_the_next_session(memory, f
     assert "pnpm test" in Transcript(memory, "third").hook("SessionStart", source="startup")
 
 
+def test_text_that_cannot_be_stored_does_not_stop_the_capture(memory, first):
+    first.say("user", "Run the \0 tests \ud83d for me")
+    first.run("npm test \ud83d", "Missing script: \0", failed=True)
+    first.run("pnpm test \0", "41 passed")
+    first.hook("Stop")
+    assert (memory.count(), [case.plan for case in memory.cases()]) == (3, [("pnpm test \ufffd",)])
+
+
 def test_a_prompt_gets_only_what_is_relevant_and_news(memory, first):
     question, second = "Why did checkout time out on staging?", Transcript(memory, "second")
     assert second.hook("UserPromptSubmit", prompt="Write a limerick about penguins") == ""

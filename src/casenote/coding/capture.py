@@ -9,7 +9,7 @@ from casenote.coding.clients import MAX_TURN_CHARS
 from casenote.coding.corrections import Command, corrections
 from casenote.coding.state import Session
 from casenote.files.readers.claude_code import Event, read_events
-from casenote.notes.conversations.messages import worth_keeping
+from casenote.notes.conversations.messages import mended, worth_keeping
 from casenote.scrubbing import scrub
 
 if TYPE_CHECKING:
@@ -64,9 +64,14 @@ def _commands(events: Sequence[Event], new_calls: set[str | None]) -> Iterator[C
         if event.message.role == "user":
             request, requests = event.message.text, requests + 1
         elif event.tool in _SHELLS and not arguments.get("run_in_background"):
-            line, result = scrub(str(arguments.get("command") or "")).strip(), results.get(event.call_id or "")
-            purpose = scrub(str(arguments.get("description") or request)).strip()[:300] or line
-            output = scrub(result.message.text) if result else ""
+            line, result = _clean(arguments.get("command") or ""), results.get(event.call_id or "")
+            purpose = _clean(arguments.get("description") or request)[:300] or line
+            output = _clean(result.message.text) if result else ""
             yield Command(
                 line, output, bool(result and result.failed), purpose, edits, requests, event.call_id in new_calls
             )
+
+
+def _clean(value: object) -> str:
+    """A text that the store refused would stop the capture at that place for good."""
+    return scrub(mended(str(value))).strip()
