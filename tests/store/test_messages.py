@@ -120,6 +120,18 @@ def test_objects_in_the_shape_of_anthropics(chat):
     assert said(chat.add_messages(history, thread="t")) == [("user", "And tomorrow?")]
 
 
+@pytest.mark.one_database
+def test_cited_passages_search_results_and_unknown_items(chat):
+    page = {"type": "web_search_result", "title": "Oslo", "url": "https://example.com", "encrypted_content": "Eq0"}
+    cited = {"type": "text", "text": "mild", "citations": [{"url": page["url"]}]}
+    blocks = [{"type": "web_search_tool_result", "content": [page]}, "It is ", cited, ".", "Take a coat? Up to you."]
+    assert said(chat.add_messages([{"type": "a_future_item", "id": "1"}, assistant(blocks), user("No")])) == [
+        ("tool", '{"title": "Oslo", "url": "https://example.com"}'),
+        ("assistant", "It is mild.\nTake a coat? Up to you."),
+        ("user", "No"),
+    ]
+
+
 def test_what_is_no_memory_is_left_out(chat):
     chat.add("My locker code is 4471")
     prompt = chat.recall("My locker code is 4471").prompt

@@ -39,6 +39,7 @@ _OWN_RESULTS = (
 _JSON_KEY = re.compile(r'"(\w++)\\*+":')
 
 _MAX_ACKNOWLEDGEMENT_CHARS = 100
+_AFTER_QUESTION_CHARS = 60  # as in "Shall I book it? Let me know."
 _WORD = re.compile(r"[^\W_]+")
 _YES_OR_NO = "yes,yeah,yep,yup,no,nope,nah,ja,nein,oui,non,sí,sim,não,да,нет,是,是的,不是,はい,いいえ,네,아니요"
 _PLEASANTRIES = (
@@ -144,8 +145,8 @@ def worth_keeping(message: Message, previous: Message | None = None) -> Message 
     if message.role == "system" or not _WORD.search(text):
         return None
     if len(text) <= _MAX_ACKNOWLEDGEMENT_CHARS and _only_acknowledges(words := _words(text)):
-        asked = previous is not None and previous.text.rstrip().endswith(("?", "？"))
-        if not (asked and words in _ANSWERS):
+        ending = previous.text.rstrip()[-_AFTER_QUESTION_CHARS:] if previous else ""
+        if words not in _ANSWERS or {"?", "？", "؟"}.isdisjoint(ending):
             return None
     return replace(message, text=text)
 
@@ -190,10 +191,12 @@ def _parse_one(item: object) -> list[Message]:
         return []
     else:
         content = _get(item, "content", "parts", "text") or _get(_get(item, "audio"), "transcript")
+    if named is None and kind and content is None and _role_of(kind) is None:
+        return []  # Providers keep adding kinds of items, and one would stop every later history.
     if named is None and not kind:
         raise InputError(f'it has no role; write it like {{"role": "user", "content": "..."}}, not {item!r:.60}')
     spelled = str(getattr(named, "value", named) or kind)
-    role = _ROLES.get(spelled.lower().removesuffix("chunk").removesuffix("message"))
+    role = _role_of(spelled)
     if role is None:
         raise InputError(f"its role is {spelled!r:.40}; the roles are {', '.join(ROLES)}")
     if isinstance(item, Mapping) and content is None and role == "user" and not item.keys() & {"content", "parts"}:
@@ -209,10 +212,15 @@ def _parse_one(item: object) -> list[Message]:
     return [_tidied(message) for message in _split(whole, content) if message.text.strip() or message.images]
 
 
+def _role_of(name: str) -> str | None:
+    return _ROLES.get(name.lower().removesuffix("chunk").removesuffix("message"))
+
+
 def _split(whole: Message, content: object) -> Iterator[Message]:
     """The tool results and documents in a message, and then its own words."""
     texts: list[str] = []
     images: list[str] = []
+    cites = False
     for block in content if isinstance(content, list | tuple) else [content]:
         kind = None if isinstance(block, str) else _get(block, "type")
         text = block if isinstance(block, str) else _get(block, "text")
@@ -227,7 +235,9 @@ def _split(whole: Message, content: object) -> Iterator[Message]:
         elif kind in ("image", "image_url", "input_image", "computer_screenshot"):
             images += filter(None, [_image_url(block)])
         elif isinstance(text, str) and kind not in ("reasoning", "thinking") and not _get(block, "thought"):
-            texts.append(text)
+            # Anthropic cuts a sentence into blocks around each passage that cites a source.
+            cites, cited = bool(_get(block, "citations")), cites
+            texts.append(texts.pop() + text if texts and (cites or cited) else text)
         elif whole.role == "tool" and block is not None and kind != "audio":
             texts.append(_as_json(block))
         elif not (block is None or kind or isinstance(content, list | tuple)):
@@ -254,6 +264,8 @@ def _as_json(value: object) -> str:
     def plain(unknown: Any) -> object:
         return unknown.model_dump(mode="json") if hasattr(unknown, "model_dump") else str(unknown)
 
+    if _get(value, "encrypted_content"):  # A web search's result: only its provider can read the page.
+        value = {name: _get(value, name) for name in ("title", "url")}
     try:
         return json.dumps(value, ensure_ascii=False, default=plain)
     except (TypeError, ValueError):  # Keys that are not text, or a value that holds itself.
