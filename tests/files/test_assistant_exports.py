@@ -335,3 +335,16 @@ def test_codex_in_its_first_and_latest_shapes(read):
     first = read("r.json", {"session": session, "items": [user_item("Fix the build")]})
     assert said(first) == said(latest) == [("user", "Fix the build")]
     assert first[0]["thread"] == latest[0]["thread"] == "x"
+
+
+def test_a_note_beside_chatgpts_export_is_not_taken_for_its_file(memory, write, tmp_path):
+    write("all/conversations.json", [gpt_conversation(gpt_message("user", "When do I sow?"))])
+    write("all/file-taxes.md", "They are due in May")
+    write("all/file-0aB1cD2eF3gH4iJ5kL6mN7-upload.txt", "An upload")
+    assert memory.import_file(tmp_path / "all", dry_run=True).read == {"note": 2}
+
+
+@pytest.mark.parametrize("key", ["input", "output"])
+def test_a_whole_request_or_reply_of_the_responses_api(read, caplog, key):
+    notes = read("r.json", {"instructions": "Keep every answer short and kind", key: [ITEMS[4], ITEMS[5], ITEMS[7]]})
+    assert ([note["role"] for note in notes], caplog.text) == (["assistant", "tool", "assistant"], "")

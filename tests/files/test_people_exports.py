@@ -381,3 +381,11 @@ def test_a_name_that_nobody_has_is_a_warning(memory, write):
     chat = write("chat.txt", "29/03/2026, 10:06 - Ann Lee: Snow is coming")
     assert "'Ann Lee'" in memory.import_file(chat, me="Ann", dry_run=True).warnings[0]
     assert not memory.import_file(chat, me="ann lee", dry_run=True).warnings
+
+
+def test_whatsapp_photos_of_one_minute_in_two_chats_are_both_kept(memory, write):
+    for name in ("Bo", "Cy"):
+        line = "29/03/2026, 10:06 - Zoe\u0308\u00a0Li: IMG-20260329-WA0001.jpg (file attached)"
+        files = {f"WhatsApp Chat with {name}.txt": line, "IMG-20260329-WA0001.jpg": picture(name.encode())}
+        memory.import_file(write("chat.zip", zipped(files)), me="Zoë Li")
+    assert {note.thread for note in memory.list(role="user")} == {"Bo", "Cy"}

@@ -126,14 +126,14 @@ def take_in(
             if all(intake.is_empty for intake in intakes):
                 raise empty.empty()
             empty.findings.warn(str(empty.empty()))
-        _warn_of_unknown_name(intakes, options.me)
+        _warn_of_unknown_name(intakes, options)
         yield intakes
 
 
-def _warn_of_unknown_name(intakes: Sequence[Intake], me: str | None) -> None:
+def _warn_of_unknown_name(intakes: Sequence[Intake], options: Options) -> None:
     people = sum((intake.people for intake in intakes), Counter[tuple[str, str]]())
     names = [author for (role, author), _ in people.most_common() if role == "participant"]
-    if me and names and not any(author.casefold() == me.strip().casefold() for _, author in people):
+    if (me := options.me) and names and not any(options.is_me(author) for _, author in people):
         listed = ", ".join(f"{name!r:.60}" for name in names[:5])
         intakes[0].input.findings.warn(
             f"nobody is called {me!r:.60} (from --me); the most frequent authors are {listed}"

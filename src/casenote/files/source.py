@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -57,6 +58,11 @@ class Options:
             check_optional(getattr(self, name), name)
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"the date order must be dmy or mdy, not {self.date_order!r:.40}")
+
+    def is_me(self, author: str) -> bool:
+        """Phones write names with decomposed accents and unbreakable spaces, which nobody types."""
+        names = {unicodedata.normalize("NFKC", name).strip().casefold() for name in (author, self.me or "")}
+        return bool(self.me) and len(names) == 1
 
 
 class Source:

@@ -73,8 +73,7 @@ class Chat:
 
 def role_of(author: object, source: Source) -> str:
     """What people tell each other is no word to the assistant, so nobody is the user until `me` says who."""
-    me = source.options.me
-    return "user" if me and str(author).casefold() == me.strip().casefold() else "participant"
+    return "user" if source.options.is_me(str(author)) else "participant"
 
 
 def tool_call(call: Mapping[str, Any]) -> str:

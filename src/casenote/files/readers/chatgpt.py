@@ -16,7 +16,8 @@ from casenote.times import parse_time
 _IMAGE_FILES = ("file[-_]*", "dalle-generations/file*", "user-*/file*", "*/image/file*")
 _FILE_NAMES = "conversation_asset_file_names.json"
 _COMPANIONS = (
-    *_IMAGE_FILES, "*/audio/*", "user-*/*", "chat.html", "user.json", "user_settings.json", "message_feedback.json",
+    f"file[-_]{'[A-Za-z0-9]' * 12}*", "file[-_]*.dat", *_IMAGE_FILES[1:],
+    "*/audio/*", "user-*/*", "chat.html", "user.json", "user_settings.json", "message_feedback.json",
     "model_comparisons.json", "shared_conversations.json", "export_manifest*.json", "group_chats.json",
     "shopping.json", "sora.json", "ads.json", "library_files*.json", "conversation_summaries.json",
     "sectioned_conversations.json", "THIRD_PARTY_NOTICES.txt", _FILE_NAMES,

@@ -47,10 +47,12 @@ def rows_from(values: Iterable[tuple[Any, str]], source: Source, *, tabular: boo
     reader = _Shapes(source, tabular)
     rows = [row for value, origin in values for row in reader.rows(value, origin, 1)]
     settle_times(rows, source.options.date_order)
+    counted = set()  # What a conversation's turns share is one text.
     for row in rows:
         if row.scope is None and row.type in NOTE_TYPES:
             for key, value in row.fields.get("metadata", {}).items():
-                if key.lower() != "title" and (chars := prose_chars(value)):
+                if key.lower() != "title" and id(value) not in counted and (chars := prose_chars(value)):
+                    counted.add(id(value))
                     source.unread[f"{key!r:.40} is kept only as metadata; see --text-column"] += chars
     return rows
 

@@ -49,7 +49,13 @@ def is_conversation(record: dict[str, Any], text_column: str | None) -> bool:
 
 
 def _turns_key(record: dict[str, Any]) -> str | None:
-    return next((k for k, v in record.items() if plain_name(k) in _TURN_LISTS and isinstance(v, list)), None)
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    named = (key for key in lists if plain_name(key) in _TURN_LISTS)
+    # A request or a reply of the Responses API
+    items = (
+        key for key in ("input", "output") if any(map(is_turn, lists.get(key, ()))) and not text_keys(record, None)
+    )
+    return next(named, None) or next(items, None)
 
 
 class Transcripts:

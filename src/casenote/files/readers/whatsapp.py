@@ -154,7 +154,8 @@ def _message(chat: Chat, entry: _Entry, order: str) -> Iterator[Row]:
     documents = (name for name in files if not name.lower().endswith((*_IMAGES, ".webp", ".opus", ".mp4")))
     author, time = named[1].lstrip("~").strip(), _time(entry, order)
     # Messages have no ids. This key is the same from either kind of phone, and in either date order.
-    key = (time.year, sorted((time.month, time.day)), time.hour, time.minute, author, text)
+    content = text or [image.partition(",")[2] for image in images if image]
+    key = (time.year, sorted((time.month, time.day)), time.hour, time.minute, author, content)
     text = joined(text, *(file_mark(name) for name in documents if name not in text))
     yield from chat.turn(key, text, role_of(author, chat.source), chat.source.local(time), author=author, images=images)
 
