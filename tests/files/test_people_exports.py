@@ -293,16 +293,18 @@ def test_a_long_chat_is_not_held_whole(write, monkeypatch, name):
 
 
 def test_whatsapp_documents_are_the_same_from_any_path(memory, write):
-    lines = ["\u200eMiete.txt (Datei angehängt)\nMiete.txt", "Bo.vcf (Datei angehängt)"]
+    lines = ["\u200eMiete.txt (Datei angehängt)\nMiete.txt", "Bo.vcf (Datei angehängt)", "a.md (bifogad fil)"]
     files = {"WhatsApp-Chat mit Bo.txt": "\n".join(f"29.03.26, 10:06 - Bo: {one}" for one in lines), "Miete.txt": "9"}
-    assert memory.import_file(write("a.zip", zipped(files))).new_notes == 2
+    files["a.md"] = "Seeds"
+    assert memory.import_file(write("a.zip", zipped(files))).new_notes == 3
     assert memory.import_file(write("b.zip", zipped(files))).new_notes == 0
-    assert {note.text for note in memory.list()} == {"Miete.txt", "[file: Bo.vcf]"}
+    assert {note.text for note in memory.list()} == {"Miete.txt", "[file: Bo.vcf]", "[file: a.md]"}
 
 
 def test_a_whatsapp_caption_is_the_same_without_its_photo(read):
     ends = ("<attached: 00000001-PHOTO-2026-03-29-10-06-00.jpg>", "image omitted", "Bild weggelassen")
     notes = [read("_chat.txt", f"[29/03/2026, 10:06:00] Ann: The gate \u200e{end}") for end in ends]
+    notes.append(read("_chat.txt", "[29/03/2026, 10:06:00] Ann: <image omitted> The gate"))
     assert {(note["id"], note["text"]) for (note,) in notes} == {(notes[0][0]["id"], "The gate")}
 
 

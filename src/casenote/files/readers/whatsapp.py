@@ -47,6 +47,7 @@ _ATTACHED = re.compile(
     r"|\A([^\n]{1,200}\.\w{0,5}) \((?:file (?:attached|allegato|terlampir)|Datei angehängt|archivo adjunto"
     r"|fichier joint|(?:arquivo|ficheiro) anexado|bestand bijgevoegd|файл добавлен|dosya ekli)\)"
 )
+_MAYBE_ATTACHED = re.compile(r"([^\n]{1,200}\.\w{2,5}) \([^()\n]{2,30}\)$", re.MULTILINE)
 _FILE_DATE = re.compile(r"-(\d{4})-?(\d\d)-?(\d\d)-(?:WA\d{4}|\d\d-\d\d-\d\d)\.")
 # iOS writes this after a caption or a document's name.
 _LEFT_OUT = re.compile(
@@ -56,7 +57,7 @@ _LEFT_OUT = re.compile(
 _EDITED = re.compile(
     r"<[^<>\n]{0,40}(?:edit|bearbeitet|modifi|bewerkt|изменено|düzenlen|diedit|編集|编辑)[^<>\n]{0,20}>$"
 )
-_OMITTED = re.compile(r"\A<[^\W\d_][^<>/=\n]{2,40}>$", re.MULTILINE)
+_OMITTED = re.compile(r"\A<[^\W\d_][^<>/=\n]{2,40}(?:>$| omitted> )", re.MULTILINE)
 _DELETED = re.compile(
     r"null|(?:this message was deleted|you deleted this message|diese nachricht wurde gelöscht"
     r"|du hast diese nachricht gelöscht|se eliminó este mensaje|eliminaste este mensaje|ce message a été supprimé"
@@ -71,6 +72,7 @@ _NAMED = re.compile(
     r"|Conversa do WhatsApp com|Чат WhatsApp с) (.+?)(?: ?\(\d+\))?(?:\.txt|\.zip)?"
 )
 _IMAGES = (".jpg", ".jpeg", ".png")
+_MEDIA = (".webp", ".opus", ".mp4", ".m4a", ".aac")
 _FIRST_YEAR = 2009
 
 
@@ -144,6 +146,8 @@ def _message(chat: Chat, entry: _Entry, order: str) -> Iterator[Row]:
     body = "\n".join([entry.lines[0].split(":", colons)[-1].lstrip(" "), *entry.lines[1:]]).strip()
     text = _EDITED.sub("", _MARKS.sub("", _LEFT_OUT.sub("", body)))
     files = ["".join(names) for names in _ATTACHED.findall(text)]
+    if not files and (named_file := _MAYBE_ATTACHED.match(text)) and chat.source.beside(named_file[1]):
+        files, text = [named_file[1]], text[named_file.end() :]  # in any other language
     chat.source.accompanied_by(glob.escape(name) for name in files if not _FILE_DATE.search(name))
     text = _OMITTED.sub("", _ATTACHED.sub("", text)).strip()
     is_notice = body.startswith(_NOTICE_MARK) and not files and "\n" not in text and not re.search("://|^@", text)
@@ -151,7 +155,8 @@ def _message(chat: Chat, entry: _Entry, order: str) -> Iterator[Row]:
         chat.source.skip("service messages and media left out")
         return
     images = [chat.picture(chat.source.beside(name)) for name in files if name.lower().endswith(_IMAGES)]
-    documents = (name for name in files if not name.lower().endswith((*_IMAGES, ".webp", ".opus", ".mp4")))
+    # iOS numbers the files anew in each export.
+    documents = (re.sub(r"^\d{8}-", "", name) for name in files if not name.lower().endswith((*_IMAGES, *_MEDIA)))
     author, time = named[1].lstrip("~").strip(), _time(entry, order)
     # Messages have no ids. This key is the same from either kind of phone, and in either date order.
     content = text or [image.partition(",")[2] for image in images if image]
