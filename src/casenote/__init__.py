@@ -67,11 +67,10 @@ else:
         "records.upkeep": "EnrichReport Proposal QueueStatus",
         "remote.client": "Client",
     }
-    _LAZY = {name: f"{__name__}.{home}" for home, names in _HOMES.items() for name in names.split()}
-    __getattr__ = lazy_names(__name__, _LAZY)
+    __getattr__ = lazy_names(__name__, _HOMES)
 
     def __dir__() -> list[str]:
-        return [*globals(), *_LAZY]
+        return list({*globals(), *__all__})
 
 
 __all__ = [

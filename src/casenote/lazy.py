@@ -16,11 +16,12 @@ class LazyModule:
 
 
 def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], object]:
-    """A package's `__getattr__`, for names that each live in the module that `homes` gives."""
+    """A package's `__getattr__`, where `homes` gives each of its modules' names, with spaces between them."""
+    modules = {name: f"{package}.{home}" for home, names in homes.items() for name in names.split()}
 
     def find(name: str) -> object:
-        if name not in homes:
+        if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(homes[name]), name)
+        return getattr(importlib.import_module(modules[name]), name)
 
     return find

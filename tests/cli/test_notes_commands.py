@@ -65,7 +65,7 @@ def test_importing_and_searching_load_nothing_heavy(tmp_path):
     program = (
         "import sys, os, casenote; assert not os.listdir() and 'numpy' not in sys.modules;"
         "casenote.Memory(':memory:').search('x');"
-        "unneeded = {'casenote.cases', 'casenote.notes', 'casenote.records.cases', 'casenote.records.runs'};"
+        "unneeded = {'casenote.cases', 'casenote.notes', 'casenote.records.cases', 'casenote.llm.model'};"
         "print(*sorted({'openai', 'mcp', 'pydantic', 'fastapi', 'psycopg', 'torch', *unneeded} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"

@@ -3,29 +3,22 @@
 from typing import TYPE_CHECKING
 
 from casenote.lazy import lazy_names
-from casenote.llm.calls import call_model, require_model, resolve_model
-from casenote.llm.model import (
-    BadReplyError,
-    CallError,
-    Message,
-    Model,
-    Reply,
-    ToolCall,
-    ToolSpec,
-    UnavailableError,
-    Usage,
-)
 
 if TYPE_CHECKING:
+    from casenote.llm.calls import call_model, require_model
+    from casenote.llm.choosing import Model, resolve_model
     from casenote.llm.media import image_url, transcribe
+    from casenote.llm.model import BadReplyError, CallError, Message, Reply, ToolCall, ToolSpec, UnavailableError, Usage
     from casenote.llm.openai_model import OpenAIModel
 else:
-    _LAZY = {
-        "OpenAIModel": f"{__name__}.openai_model",
-        "image_url": f"{__name__}.media",
-        "transcribe": f"{__name__}.media",
+    _HOMES = {
+        "calls": "call_model require_model",
+        "choosing": "Model resolve_model",
+        "media": "image_url transcribe",
+        "model": "BadReplyError CallError Message Reply ToolCall ToolSpec UnavailableError Usage",
+        "openai_model": "OpenAIModel",
     }
-    __getattr__ = lazy_names(__name__, _LAZY)
+    __getattr__ = lazy_names(__name__, _HOMES)
 
 __all__ = [
     "BadReplyError",

@@ -1,14 +1,14 @@
-"""Choose the model, and call it so that every failure is a `CallError`."""
+"""Call a model so that every failure is a `CallError`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from casenote.errors import InputError, ModelError
+from casenote.errors import ModelError
+from casenote.llm.choosing import Model
 from casenote.llm.model import (
     BadReplyError,
     CallError,
     Message,
-    Model,
     Reply,
     ToolCall,
     ToolSpec,
@@ -16,24 +16,6 @@ from casenote.llm.model import (
     Usage,
 )
 from casenote.llm.text import one_line
-from casenote.settings import Settings
-
-
-def resolve_model(llm: str | Model | None, settings: Settings | None = None) -> Model | None:
-    """The model that the argument names, else CASENOTE_MODEL's, else None. A key alone names nothing."""
-    if llm is None or isinstance(llm, str):
-        settings = settings or Settings.read()
-        name = ((settings.model or "") if llm is None else llm).strip()
-        if not name:
-            return None
-        from casenote.llm.openai_model import OpenAIModel
-
-        return OpenAIModel(name, _settings=settings)
-    if not isinstance(llm, Model) or not isinstance(llm.name, str):
-        raise InputError(
-            f"llm must be a model's name, or an object with `name` and `complete`, not {type(llm).__name__}"
-        )
-    return llm
 
 
 def require_model(model: Model | None) -> Model:

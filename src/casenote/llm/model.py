@@ -1,8 +1,8 @@
-"""The `Model` protocol and the values and failures that cross it."""
+"""The values and failures that cross the `Model` protocol."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal
 
 from casenote.errors import ModelError
 
@@ -72,29 +72,6 @@ class Reply:
     def as_message(self) -> Message:
         """This reply as the assistant's turn in the history."""
         return Message("assistant", self.text, tool_calls=self.tool_calls, state=self.state)
-
-
-@runtime_checkable
-class Model(Protocol):
-    """An LLM: any object with a `name` and a `complete` that several threads may call at once."""
-
-    @property
-    def name(self) -> str: ...
-
-    def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        schema: Mapping[str, Any] | None = None,
-        tools: Sequence[ToolSpec] = (),
-        max_tokens: int | None = None,
-    ) -> Reply:
-        """Answer `messages`.
-
-        `schema` is the JSON Schema that the text should follow. A model may ignore it: the prompt also
-        describes the shape, and the reply is validated.
-        """
-        ...
 
 
 class CallError(ModelError):

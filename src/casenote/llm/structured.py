@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from casenote.errors import ModelError
 from casenote.llm.calls import call_model
-from casenote.llm.model import BadReplyError, CallError, Message, Model, Reply, Usage
+from casenote.llm.choosing import Model
+from casenote.llm.model import BadReplyError, CallError, Message, Reply, Usage
 from casenote.llm.repair import json_objects
 from casenote.llm.schemas import sketch, strict_schema
 from casenote.llm.text import one_line
