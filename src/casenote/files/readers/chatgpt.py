@@ -126,7 +126,7 @@ class _Export:
         # With "#" it points at a page of a document.
         match = None if "#" in pointer else _FILE_ID.search(pointer.partition("://")[2])
         file = self.files.get(match[0]) if match else None
-        return chat.picture(file, file and self.file_names.get(file.file_name))
+        return chat.picture(file, self.file_names.get(file.file_name) if file else None)
 
 
 def _saved_memories(content: dict[str, Any]) -> list[str]:
