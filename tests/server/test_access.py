@@ -7,7 +7,7 @@ from support.word_embedder import WordCounts
 
 from casenote.bench.simulation import SeededMemory
 
-READING_POSTS = {"/v1/search", "/v1/recall", "/v1/forget"}
+READING_POSTS = {"/v1/search", "/v1/recall", "/v1/forget", "/v1/recalls/n1/blame"}
 
 
 @pytest.fixture

@@ -109,7 +109,8 @@ function leave(options) {
 history.scrollRestoration = "manual";
 addEventListener("hashchange", () => leave({ moved: true }));
 addEventListener("refresh", () => show({ moved: false }));
-addEventListener("refused", () => main.ariaBusy === "true" || leave({ moved: false }));
+// A late refusal must not clear a token that is being typed.
+addEventListener("refused", () => main.ariaBusy === "true" || main.querySelector(".sign-in") || leave({ moved: false }));
 applyTheme();
 listenForKeys();
 show({ moved: true });
