@@ -159,7 +159,7 @@ def main(name: str, data: Path) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     written = read_examples(FOLDS)
-    examples = vary(written, random.Random(0)) + read_overheard(data, FOLDS, random.Random(0))
+    examples = vary(written) + read_overheard(data, FOLDS, random.Random(0))
     print(f"{len(written):,} clauses, in {len(examples):,} wordings", flush=True)
     flags = {"other": frozenset()} | {e.slot: e.flags for e in written if e.slot not in (*UNSLOTTED, "other")}
     slots = list(flags)

@@ -108,12 +108,12 @@ class Example:
 
 def read_examples(folds: int) -> list[Example]:
     examples: list[Example] = []
-    chance = random.Random(0)
+    chance, matters = random.Random(0), {}
     for path in sorted((Path(__file__).parent / "statement_data").glob("*.txt")):
         for line in path.read_text().splitlines():
             if line.startswith("## "):
                 slot, *flags = line[3:].split()
-                matter = len(examples)
+                matter = len(examples) if slot == "other" else matters.setdefault(slot, len(examples))
                 continue
             by_line = slot == "other" and "apart" not in flags
             matter, fold = len(examples) if by_line else matter, chance.randrange(folds)
@@ -159,7 +159,7 @@ def _objects(value: object) -> list[dict]:
     return [value] * isinstance(value, dict) + [found for part in inner for found in _objects(part)]
 
 
-def vary(examples: list[Example], chance: random.Random) -> list[Example]:
+def vary(examples: list[Example]) -> list[Example]:
     """Each example, and the same with other values, about other people, and typed in other ways."""
     values = defaultdict(list)
     for example in examples:
@@ -167,25 +167,25 @@ def vary(examples: list[Example], chance: random.Random) -> list[Example]:
             values[example.slot.removeprefix("dis"), example.slot == "other" and example.matter] += [example.value]
     varied = []
     for example in examples:
-        own = [example]
+        own, chance = [example], random.Random(example.marked)
         stated = example.kind in (heads.FACT, heads.PREFERENCE)
-        if stated and example.value and example.mark != "!" and example.slot != "drinking":
+        if stated and example.value and example.mark != "!" and example.slot not in ("drinking", "other"):
             pool = values[example.slot.removeprefix("dis"), example.slot == "other" and example.matter]
             alike = [value for value in pool if _form(value) == _form(example.value)] or [example.value]
             for value in chance.sample(alike, min(len(alike), 3 if example.mark == "-" else 1)):
                 own.append(replace(example, marked=_VALUE.sub(f"[{value}]", example.marked, count=1)))
         if stated or (example.mark in "~?" and chance.random() < 0.15):
             # Few people to a matter, so that pairs about the same one occur.
-            people = [*random.Random(example.matter).sample(_PEOPLE, 3), chance.choice([*_PEOPLE, *["User"] * 12])]
+            few = random.Random(example.matter).sample(_PEOPLE, 1 if example.slot == "other" else 3)
+            people = [*few, chance.choice([*_PEOPLE, *["User"] * 20])]
             own += filter(None, [_about(chance.choice(own), chance.choice(people))])
         if example.mark == "=" and stated and chance.random() < 0.3:
             own.append(_retold(chance.choice(own[:2]), chance))
-        if example.slot == "other" and (named := re.match(r"(My|Our|The) ([\w ]+ )(is|are) \[", example.marked)):
+        if example.slot == "other" and example.mark == "=" and (named := re.match(r"(My|Our|The) ([\w ]+ )(is|are) \[", example.marked)):
             own.append(replace(example, marked=f"What {named[3]} {named[1].lower()} {named[2].strip()}?", mark="?"))
         if example.kind == heads.INSTRUCTION:
             own += _reframed(example, chance)
-        retyped = [_retyped(chance.choice(own), chance) for _ in range(1 if example.kind == heads.CHATTER else 2)]
-        varied += [*(_stopped(one, chance) for one in own), *retyped]
+        varied += [*(_stopped(one, chance) for one in own), _retyped(chance.choice(own), chance)]
     return list({example.marked: example for example in varied}.values())
 
 
