@@ -20,8 +20,6 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-
 LOG_LIMIT = 4 << 20  # bytes
 _READER_PATIENCE = 0.25  # seconds
 _SEAL, _SEAL_MODULUS = 271_828, 1_000_000  # nanoseconds
@@ -178,8 +176,12 @@ class StoreFile:
     def _logged_pages(self, frames: int, size: int) -> list[int]:
         if not frames:
             return []
-        log = np.memmap(self._log, ">u4", "r", _LOG_HEADER, (frames, (_FRAME_HEADER + size) // 4))
-        return sorted(set(log[:, 0].tolist()))
+        pages = set()
+        with Path(self._log).open("rb", buffering=0) as log:  # Not mapped, which would count as memory.
+            for frame in range(frames):
+                log.seek(_LOG_HEADER + frame * (_FRAME_HEADER + size))
+                pages.add(int.from_bytes(log.read(4)))
+        return sorted(pages)
 
     def _page_size(self) -> int:
         size = int.from_bytes(self._read(16, 2))
