@@ -25,7 +25,7 @@ _EVENT = re.compile(
     r"|changed the (?:group photo|(?:chat )?theme.*)|set (?:the emoji|the quick reaction) to .*"
     r"|(?:set|cleared) (?:the|your|his|her|their)(?: own)? nickname.*|(?:un)?pinned a message|unsent a message"
     r"|(?:started|joined) (?:an?|the) (?:video |audio )?(?:chat|call)|missed (?:a|your) (?:video |audio )?call.*"
-    r"|(?:voted|changed \w+ vote|removed \w+ vote) .* in the poll.*|are now connected on Messenger)\.?"
+    r"|(?:voted|changed \w+ vote|removed \w+ vote) .{0,300} in the poll.{0,300}|are now connected on Messenger)\.?"
 )
 _NAMELESS = ("", "facebook user", "instagram user")
 _IMAGES = (".jpg", ".jpeg", ".png", ".webp")
