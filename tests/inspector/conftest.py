@@ -58,6 +58,12 @@ def memory(servers, db):
 
 
 @pytest.fixture
+def location(request, db, tmp_path):
+    """Of an empty store, for `visit_own`."""
+    return request.getfixturevalue("postgres") if db == "postgres" else str(tmp_path / "own.db")
+
+
+@pytest.fixture
 def context(browser):
     """A script's error, or a request to another server, fails the test."""
     faults = []

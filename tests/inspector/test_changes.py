@@ -1,5 +1,7 @@
 """No ordinary action loses or changes more than it was meant to."""
 
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -60,7 +62,6 @@ def test_a_stale_save_is_refused_and_keeps_what_was_typed(memory, visit, kind):
     assert getattr(memory.get(item.id), field.lower()) == "Cocoa"
 
 
-@pytest.mark.one_database
 def test_saving_changes_only_what_was_typed(memory, visit):
     note = memory.add("one\r\ntwo\nthree\r\nfour", tags=["Lima, Peru", "old"])
     page = visit(memory, f"note?id={note.id}")
@@ -79,7 +80,6 @@ def test_saving_changes_only_what_was_typed(memory, visit):
     assert (memory.get(case.id).plan, memory.get(case.id).reward) == ((case.plan[0], "check twice"), 0.8)
 
 
-@pytest.mark.one_database
 def test_a_second_click_hits_nothing_else(memory, visit):
     memory.add_many([{"text": text, "expires": "2020-01-01"} for text in ("Milk", "Eggs", "Rice")])
     page = visit(memory, "upkeep")
@@ -103,7 +103,6 @@ def test_a_second_click_hits_nothing_else(memory, visit):
     assert memory.get(note.id).text == "Tea"
 
 
-@pytest.mark.one_database
 def test_nothing_is_deleted_while_another_scope_loads(memory, visit):
     other = memory.scoped(f"{memory.scope} too")
     for one in (memory, other):
@@ -131,6 +130,63 @@ def test_deleting_says_what_else_it_takes_or_brings_back(memory, visit):
     page = visit(memory, f"case?id={case_id}")
     press(page, "Delete")
     expect(page.get_by_role("dialog")).to_contain_text("1 run of this task will be deleted")
+
+
+def test_of_two_opposite_ratings_at_once_one_is_refused(memory, visit):
+    run, held = run_of(memory, "Water the plants", "done"), []
+    tabs = {verdict: visit(memory, f"run?id={run.id}") for verdict in ("It worked", "It failed")}
+    for verdict, page in tabs.items():
+        page.route("**/rating?*", lambda route: held.append(route))
+        with page.expect_request("**/rating?*"):
+            press(page, verdict)
+    while len(held) < 2:
+        page.wait_for_timeout(10)
+    for route in held:
+        route.continue_()
+    statuses = [route.request.response().status for route in held]
+    assert sorted(statuses) == [200, 409]
+    expect(list(tabs.values())[statuses.index(409)].get_by_role("status")).to_contain_text("already rated")
+    [case] = memory.cases()
+    assert memory.run(run.id).reward == case.reward == (statuses[0] == 200) and case.outcomes == 1
+
+
+def test_feedback_from_the_command_line_rates_the_run(visit_own, location):
+    memory = Memory(location)
+    run = run_of(memory, "Water the plants", "done")
+    subprocess.run(
+        [sys.executable, "-m", "casenote", "feedback", run.id, "--reward", "0", "--db", location], check=True
+    )
+    page = visit_own(memory, f"#/run?id={run.id}")
+    expect(page.locator("article")).to_contain_text("reward 0.00")
+    expect(page.get_by_role("button", name="It worked", exact=True)).to_have_count(0)
+
+
+def test_an_agents_repeat_keeps_a_corrected_lesson(memory, visit):
+    case = memory.add_case("Deploy", ["push"], 0, lesson="Push harder")
+    page = visit(memory, f"case?id={case.id}")
+    edit(page, Lesson="Run the tests first")
+    save(page)
+    memory.add_case("Deploy", ["push"], 0, lesson="Push twice")
+    page.reload()
+    expect(page.locator("article")).to_contain_text("over 2 outcomes")
+    expect(page.locator("article")).to_contain_text("Run the tests first")
+
+
+def test_a_case_that_is_merged_away_takes_no_edit(memory, visit):
+    cases = [
+        memory.add_case(task, ["refund it"], 1) for task in ("Refund the duplicate charge", "Refund a duplicate charge")
+    ]
+    [merge] = memory.tidy()
+    [merged] = [case for case in cases if case.id != merge.keep]
+    page = visit(memory, f"case?id={merged.id}")
+    edit(page, Lesson="Check both charges")
+    memory.tidy(apply=True)
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.reload()
+    expect(page.locator(".notice")).to_contain_text("was merged into")
+    expect(page.get_by_role("button", name="Edit")).to_have_count(0)
+    assert memory.get(merged.id).lesson is None
 
 
 def test_a_blocked_note_is_marked_and_never_merged(memory, visit):
@@ -167,7 +223,7 @@ def test_forgetting_a_subject_erases_what_is_ticked(memory, visit):
     expect(page.locator("a.row .text")).to_have_text(["Tram 28", "Priya likes tea"])
 
 
-def test_a_rejection_wins_over_a_slow_summary(visit_own):
+def test_a_rejection_wins_over_a_slow_summary(visit_own, location):
     asked, answer = threading.Event(), threading.Event()
 
     def reply(messages):
@@ -177,7 +233,7 @@ def test_a_rejection_wins_over_a_slow_summary(visit_own):
         answer.wait(120)
         return {"summary": "Tomatoes need water and sun."}
 
-    memory = Memory(":memory:", llm=ScriptedModel(reply))
+    memory = Memory(location, llm=ScriptedModel(reply))
     memory.add_many([f"Tomato plants need {need}" for need in ("daily water", "full sun", "xylem support")])
     page = visit_own(memory, "#/upkeep")
     press(page, "Accept")
@@ -189,13 +245,11 @@ def test_a_rejection_wins_over_a_slow_summary(visit_own):
     assert memory.count() == 3
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-def test_from_failure_to_giving_up_to_a_retry(visit_own, request, monkeypatch, kind):
+def test_from_failure_to_giving_up_to_a_retry(visit_own, location, monkeypatch):
     replies, hours = ["I would rather not."], iter(range(10**6))
     # Each look at the clock is an hour later, so no wait between tries is real. Leases must outlast that.
     monkeypatch.setattr(queue, "clock", lambda: next(hours) * 3_600_000_000)
     monkeypatch.setattr(queue, "LEASE_SECONDS", 10**12)
-    location = request.getfixturevalue("postgres") if kind == "postgres" else ":memory:"
     with OpenAIServer(lambda _: replies[-1]) as server:
         memory = Memory(location, llm=OpenAIModel("m", base_url=server.url))
         memory.add_many(["one", "two"])

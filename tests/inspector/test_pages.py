@@ -41,7 +41,6 @@ def test_finding_and_correcting_a_note_by_keyboard(memory, visit):
     assert [note.id for note in memory.list()] == ["tram"]
 
 
-@pytest.mark.one_database
 def test_stored_text_is_never_markup(memory, visit):
     scope = memory.scoped(MARKUP)
     fields = dict.fromkeys(("id", "text", "author", "thread", "context", "source"), MARKUP)
@@ -131,8 +130,8 @@ def test_the_theme_follows_the_system_until_it_is_switched(memory, visit):
     assert not is_dark()
 
 
-def test_a_token_signs_in_to_its_own_scope_and_a_refused_one_signs_out(visit_own):
-    memory = Memory(":memory:")
+def test_a_token_signs_in_to_its_own_scope_and_a_refused_one_signs_out(visit_own, location):
+    memory = Memory(location)
     ana = memory.scoped("ana")
     ana.add("Ana's note")
     memory.scoped("zoe").add("Zoe's note")
@@ -162,8 +161,8 @@ def test_a_token_signs_in_to_its_own_scope_and_a_refused_one_signs_out(visit_own
     expect(page.get_by_role("alert")).to_contain_text("revoked")
 
 
-def test_it_opens_on_a_scope_that_holds_something(visit_own):
-    memory = Memory(":memory:")
+def test_it_opens_on_a_scope_that_holds_something(visit_own, location):
+    memory = Memory(location)
     memory.scoped("ana").add("Ana's note")
     expect(visit_own(memory).locator("a.row .text")).to_have_text("Ana's note")
 
@@ -188,7 +187,6 @@ def test_a_conversation_opens_from_any_turn(memory, visit):
     expect(page.locator(".turn p").first).to_have_text("turn 0")
 
 
-@pytest.mark.one_database
 def test_a_notes_picture_is_shown(memory, visit):
     pytest.importorskip("PIL.Image").new("RGB", (40, 30), "red").save("board.png")
     picture = visit(memory, f"note?id={memory.add('The board', image='board.png').id}").locator(".picture img")
@@ -295,8 +293,8 @@ def test_the_profile_is_pinned_corrected_and_forgotten(memory, visit):
     assert "Porto" not in memory.profile().prompt
 
 
-def test_a_lesson_leads_to_its_cases_and_is_deleted(visit_own):
-    memory = Memory(":memory:", llm=ScriptedModel([{"lesson": "Escalate late orders."}]))
+def test_a_lesson_leads_to_its_cases_and_is_deleted(visit_own, location):
+    memory = Memory(location, llm=ScriptedModel([{"lesson": "Escalate late orders."}]))
     memory.add_case("Refund the late order 1", "wait", 0)
     memory.feedback(memory.recall("Refund the late order 2").id, 1, "escalate")
     memory.enrich()
