@@ -167,6 +167,14 @@ def test_only_casenotes_own_blocks_are_cut(chat):
     assert [note.text for note in chat.add_messages(messages)] == [*own, messages[-1]["content"]]
 
 
+@pytest.mark.one_database
+@pytest.mark.parametrize("kind", [None, "document", "image", "order"])
+def test_a_tools_object_that_looks_like_a_block_keeps_all_its_content(chat, kind):
+    result = {"type": kind, "phone": "555-0142"} | ({} if kind == "document" else {"text": "Call the depot"})
+    [note] = chat.add_messages([{"role": "tool", "content": result}])
+    assert json.loads(note.text) == result
+
+
 def test_a_message_that_cannot_be_stored_as_it_is_does_not_stop_the_history(chat, monkeypatch, caplog):
     monkeypatch.setattr("casenote.notes.conversations.storing.MAX_TEXT_CHARS", 30)
     history = [

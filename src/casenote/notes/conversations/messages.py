@@ -21,6 +21,12 @@ _TIME_KEYS = ("time", "timestamp", "created_at", "create_time")
 # Items of the Responses API, and LangChain's order to remove a message.
 _SAYS_NOTHING = re.compile(r"reasoning|item_reference|compaction|remove|mcp_\w+|\w+_call")
 _DOCUMENTS = ("document", "search_result", "file", "input_file", "text-plain")
+_IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
+_TEXTS = ("text", "input_text", "output_text", "reasoning", "thinking")
+_TEXT_KEYS = {
+    "type", "text", "id", "index", "annotations", "citations", "cache_control", "logprobs", "extras", "meta", "_meta",
+}  # fmt: skip
+_PAYLOADS = {"source", "content", "text", "file", "file_data", "file_id", "base64", "data"}
 _OPENING, _CLOSING = "<memory>", "</memory>"
 # How a recall, a profile and a recall of one brief plan begin. Inside JSON, their line breaks are escaped.
 _OWN_START = re.compile(
@@ -224,7 +230,9 @@ def _split(whole: Message, content: object) -> Iterator[Message]:
     for block in content if isinstance(content, list | tuple) else [content]:
         kind = None if isinstance(block, str) else _get(block, "type")
         text = block if isinstance(block, str) else _get(block, "text")
-        if str(kind).endswith("tool_result") or kind in _DOCUMENTS:
+        if whole.role == "tool" and _is_data(block):
+            texts.append(_as_json(block))
+        elif str(kind).endswith("tool_result") or kind in _DOCUMENTS:
             source = _get(block, "source")
             inner = _get(source, "data") if _get(source, "type") == "text" else _get(source, "content")
             inner = inner or _get(block, "content", "text")
@@ -232,7 +240,7 @@ def _split(whole: Message, content: object) -> Iterator[Message]:
                 texts += [part.text for part in _split(whole, inner) if part.text]
             elif inner is not None:
                 yield from _split(Message("", "tool", time=whole.time), inner)
-        elif kind in ("image", "image_url", "input_image", "computer_screenshot"):
+        elif kind in _IMAGES:
             images += filter(None, [_image_url(block)])
         elif isinstance(text, str) and kind not in ("reasoning", "thinking") and not _get(block, "thought"):
             # Anthropic cuts a sentence into blocks around each passage that cites a source.
@@ -243,6 +251,17 @@ def _split(whole: Message, content: object) -> Iterator[Message]:
         elif not (block is None or kind or isinstance(content, list | tuple)):
             raise InputError(f"its content must be text or a list of blocks, not {type(block).__name__}")
     yield replace(whole, text="\n".join(texts), images=tuple(images))
+
+
+def _is_data(block: object) -> bool:
+    """Whether a tool's object only happens to have a `type` or a `text`, as a content block does."""
+    if not isinstance(block, Mapping) or str(kind := block.get("type")).endswith("tool_result"):
+        return False
+    if kind in _IMAGES:
+        return not _image_url(block)
+    if kind in _DOCUMENTS:
+        return not (block.keys() & _PAYLOADS)
+    return "text" in block and (kind not in (None, *_TEXTS) or not block.keys() <= _TEXT_KEYS)
 
 
 def _tidied(message: Message) -> Message:
