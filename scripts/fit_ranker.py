@@ -24,20 +24,24 @@ from casenote.context import Context
 from casenote.search import ranker, relevance, topics
 from casenote.search.candidates import WeighedQuery, find_candidates
 from casenote.search.query import read_query
-from casenote.search.signals import SIGNALS, Measured, measure
+from casenote.search.signals import ROW, SIGNALS, Measured, measure
+from casenote.statements import currency
+from casenote.statements.answering import Answers
 from casenote.store import notes, passages
 from casenote.store.index import Floats
 
 # What one query of each set weighs. The small stores come in several arrangements.
-WEIGHTS = {"locomo": 3.0, "beam": 4.0, "hotpotqa": 1.0, "small": 0.4, "replies": 0.6, "buried": 0.2}
+WEIGHTS = {"locomo": 3.0, "beam": 4.0, "hotpotqa": 1.0, "small": 0.2, "replies": 0.6, "buried": 0.1, "logged": 0.3}
+FOUND = {"buried": 1, "small": 3, "logged": 3}  # the rank by which evidence counts as found, where that is not 10
 RANKED = {"locomo": 10, "beam": 10, "hotpotqa": 5}
 # The share of answerable queries that pass recall's threshold. The multilingual model tells them apart less well.
-KEPT = {"default": 0.965, "multilingual": 0.93, relevance.OTHER_MODEL: 0.965}
+KEPT = {"default": 0.95, "multilingual": 0.93, relevance.OTHER_MODEL: 0.95}
 RISING = (
     "meaning.whole", "meaning.rare", "meaning.expected", "words.", "terms.", "literal.", "subject.", "answer.",
     "date.within", "author.named", "role.lead", "role.assistant_asked", "best_", "worst_", "last_", "terms_held",
 )  # fmt: skip
 BATCH = 32
+ARRANGED = 0.5  # the share of the small stores' other arrangements that are used
 TOPICS = Path(__file__).with_name("topics.txt")
 Batch = tuple[Floats, Callable[[Floats], Floats]]  # inputs, and the loss's gradient by the outputs
 
@@ -50,6 +54,7 @@ class Example:
     measured: Measured
     notes: NDArray[np.int64]
     relevant: NDArray[np.bool_]
+    stated: float | None
 
     def scores(self, network: ranker.Network) -> Floats:
         return network(self.measured.signals) + ranker.set_bonus(self.weighed, self.measured.signals)
@@ -86,9 +91,11 @@ def training_corpora(sets: dict[str, list[Corpus]]) -> Iterator[tuple[str, Corpu
     for corpus in fit["beam"]:
         yield "replies", Corpus(corpus.notes, chance.sample(list(questions_on_replies(corpus, chance)), 12))
     for corpus in fit["small"]:
-        yield from (("small", one) for one in arrangements(corpus, fit["hotpotqa"][0].notes, chance))
-    for corpus in fit["small"][::2]:
+        whole, *others = arrangements(corpus, fit["hotpotqa"][0].notes, chance)
+        yield from (("small", one) for one in [whole, *(one for one in others if chance.random() < ARRANGED)])
+    for corpus in fit["small"][::3]:
         yield "buried", buried(corpus, fit["hotpotqa"][0].notes, chance)
+        yield "logged", logged(corpus, chance)
 
 
 def questions_on_replies(corpus: Corpus, chance: random.Random) -> Iterator[Question]:
@@ -144,6 +151,18 @@ def buried(corpus: Corpus, documents: list[dict[str, Any]], chance: random.Rando
     return Corpus(hidden, corpus.questions)
 
 
+def logged(corpus: Corpus, chance: random.Random) -> Corpus:
+    """One note many times over, as in a log. What is typical of a store may still be the answer."""
+    asked = chance.choice([question for question in corpus.questions if question.evidence])
+    [text] = (note["text"] for note in corpus.notes if note["id"] in asked.evidence)
+    copies = [{"id": f"copy {n}", "text": text} for n in range(chance.choice([8, 25, 70]))]
+    evidence = frozenset(note["id"] for note in copies) | asked.evidence
+    own = [replace(question, evidence=evidence) for question in corpus.questions if question.evidence == asked.evidence]
+    others = [question for question in corpus.questions if question.evidence != asked.evidence]
+    plain = [{"id": note["id"], "text": note["text"]} for note in corpus.notes]
+    return Corpus([*plain[:4], *copies, *plain[4:]], own * 3 + chance.sample(others, 6))
+
+
 def collect(store: Memory, context: Context, corpora: Sequence[tuple[str, Corpus]]) -> dict[bool, list[Example]]:
     """Examples with and without word vectors."""
     examples: dict[bool, list[Example]] = {True: [], False: []}
@@ -157,9 +176,14 @@ def collect(store: Memory, context: Context, corpora: Sequence[tuple[str, Corpus
                     pool = candidates.pool(index)
                     seqs = pool.ids >> passages.PART_BITS
                     relevant = np.isin(seqs, list(notes.seqs_of(transaction, list(question.evidence)).values()))
-                    for use_words, own in examples.items():
-                        measured = measure(index, weighed, pool, use_words=use_words)
-                        own.append(Example(source, question, weighed, measured, seqs, relevant))
+                    both = {words: measure(index, weighed, pool, use_words=words) for words in examples}
+                    # The ranker is yet to be fitted, so closeness picks the notes whose statements are weighed.
+                    closeness = both[True].signals[[ROW["meaning.rare_words"], ROW["words.rare"]]].sum(axis=0)
+                    closest = dict.fromkeys(seqs[np.argsort(-closeness)].tolist(), 0.0)
+                    asked = currency.Question(scoped, currency.Timeline(transaction), query.text, query.encoding)
+                    stated = Answers(asked, closest).stated
+                    for words, own in examples.items():
+                        own.append(Example(source, question, weighed, both[words], seqs, relevant, stated))
     return examples
 
 
@@ -243,19 +267,17 @@ def fit_chance(
         result: Floats = (0.5 + 0.5 * np.tanh(outputs / 2) - labels) * (weights / weights.sum())
         return result
 
-    return train([(inputs, gradient)], units=units, decay=0.004 * bool(units), epochs=600, rising=rising)
+    return train([(inputs, gradient)], units=units, decay=0.001 * bool(units), epochs=600, rising=rising)
 
 
 def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: str) -> dict[str, Any]:
     # Evidence that the ranker misses says nothing of what an answer looks like, least of all when it is buried.
-    examples = [
-        one for one in examples if not one.question.evidence or one.finds(network, 1 if one.source == "buried" else 10)
-    ]
+    examples = [one for one in examples if not one.question.evidence or one.finds(network, FOUND.get(one.source, 10))]
     rows, hits = [], []
     for one in examples:
         scores = one.scores(network)
         best, total = relevance.best_and_total(scores, np.ones(len(scores), np.bool_))
-        rows.append(relevance.inputs(one.weighed, one.measured, best, model))
+        rows.append(relevance.inputs(one.weighed, one.measured, best, model, one.stated))
         order = np.argsort(-scores)
         firsts = order[np.sort(np.unique(one.notes[order], return_index=True)[1])[:10]]
         if one.question.evidence:
@@ -269,7 +291,7 @@ def fit_relevance(examples: Sequence[Example], network: ranker.Network, model: s
     small = np.array([one.source == "small" for one in examples])
     weights = np.where(small | (answerable == 0), 1, 0.3).astype(np.float32)
     answered = fit_chance(
-        inputs, answerable, weights, units=6, rising=[name.startswith(RISING) for name in relevance.INPUTS]
+        inputs, answerable, weights, units=12, rising=[name.startswith(RISING) for name in relevance.INPUTS]
     )
     *gaps, labels, weights = np.array(hits, np.float32).T
     share = fit_chance(np.array(gaps), labels, weights, units=0, rising=[True, True])
@@ -322,8 +344,9 @@ def main(data: Path) -> None:
     corpora = list(training_corpora(sets))
     with Memory(context := Context.open(":memory:", embedder="multilingual")) as store:
         fit_topics(context)
-        # This embedder is slow, so it is shown the small stores and one large one.
-        multilingual = collect(store, context, [corpora[0], *(pair for pair in corpora if pair[0] == "small")])[True]
+        # This embedder is slow, so it is shown half of the small stores and one large one.
+        small = [pair for pair in corpora if pair[0] == "small"]
+        multilingual = collect(store, context, [corpora[0], *small[: len(small) // 2]])[True]
     with Memory(context := Context.open(":memory:", embedder="default")) as store:
         fit_topics(context)
         examples = collect(store, context, corpora)

@@ -1,7 +1,7 @@
 """Fit the networks that read statements: `python scripts/fit_statements.py default|words DATA`.
 
-It needs PyTorch, which casenote itself does not. DATA holds `beam/` and `locomo/`. The network that compares two
-clauses is fitted on readings by networks that had not seen them, so that it learns how far a reading can be trusted.
+It needs PyTorch, which casenote itself does not. DATA holds `beam/` and `locomo/`. The networks that compare two
+clauses are fitted on readings by networks that had not seen them, so that they learn how far a reading can be trusted.
 """
 
 import random
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from statement_examples import MODES, OVERHEARD, REPEATS, Example, read_examples, read_overheard, vary, verdict
+from statement_examples import MODES, OVERHEARD, REPEATS, Example, answers, read_examples, read_overheard, vary, verdict
 from torch.nn import functional as F
 
 from casenote.embedding.base import encode
@@ -19,12 +19,15 @@ from casenote.embedding.loading import load_embedder
 from casenote.statements import heads
 from casenote.statements.gist import Gist, pair_features
 
-FOLDS, EPOCHS, BATCH, HIDDEN, TABLE, PAIR_HIDDEN = 3, 8, 96, 128, 32, 64
+FOLDS, EPOCHS, BATCH, HIDDEN, TABLE, PAIR_HIDDEN = 3, 10, 96, 160, 32, 96
 UNSLOTTED = ("chatter", "paste", "lead", OVERHEARD)
 IGNORED = -100
+MET = 30  # other statements, as one person might make
 LEANING = 0.25  # of an unlabelled clause towards chatter, which most are
 # Words are learnt by heart sooner than vectors are understood, so vectors are made louder and words quieter.
-VECTOR_SCALE, WORD_SCALE = 20, 0.5
+VECTOR_SCALE, WORD_SCALE = 14, 0.5
+
+Judged = tuple[int, int, tuple[float, ...]]  # two examples, and the chance of each class
 
 
 def parameters(**shapes: tuple[int, ...]) -> dict[str, torch.Tensor]:
@@ -107,7 +110,7 @@ def _slot(example: Example, slots: list[str]) -> int:
 
 
 def choose_pairs(examples: list[Example], gists: list[Gist]) -> list[tuple[int, int]]:
-    """Pairs on one matter, and pairs on different matters that share a word or seem to share a slot."""
+    """Pairs on one matter, and others that share a word, seem to share a slot, or meet by chance."""
     groups = defaultdict(list)
     for n, (example, gist) in enumerate(zip(examples, gists, strict=True)):
         if example.mark in MODES or gist.chances[heads.FACT : heads.QUESTION].sum() > 0.1:
@@ -119,11 +122,20 @@ def choose_pairs(examples: list[Example], gists: list[Gist]) -> list[tuple[int, 
                 ("slot", int(gist.slots.argmax())),
                 ("item", example.source),
             ]
-            keys += [matter] * 3 * (example.slot == "other")
+            keys += [matter] * 2 * (example.slot == "other")
             keys += [(example.matter, term) for term in gist.terms[:5] if example.matter < 0]
             for key in [*keys, *[("value", example.value)] * (2 if example.value else 0), *gist.terms[:3]]:
                 groups[key].append(n)
     pairs = {(random.choice(group), new) for group in groups.values() for new in group}
+    for instructs in (False, True):
+        group = [
+            n for n, one in enumerate(examples) if one.mark in MODES and (one.kind == heads.INSTRUCTION) == instructs
+        ]
+        packed = {n: gists[n].pack() for n in group}
+        for new in group:
+            met = random.sample(group, MET)
+            alike = gists[new].most_alike([packed[n] for n in met], 3)
+            pairs.update((met[position], new) for position in [*alike, 0, 1])
     return sorted(
         (old, new)
         for old, new in pairs
@@ -131,27 +143,54 @@ def choose_pairs(examples: list[Example], gists: list[Gist]) -> list[tuple[int, 
     )
 
 
-def fit_comparer(examples: list[Example], gists: list[Gist], traits: np.ndarray) -> dict[str, np.ndarray]:
+def judged_pairs(examples: list[Example], gists: list[Gist]) -> list[Judged]:
     judged = [(old, new, verdict(examples[old], examples[new])) for old, new in choose_pairs(examples, gists)]
     # Two wordings of one item are far more common here than in life.
-    judged = [pair for pair in judged if pair[2] and (pair[2] != REPEATS or random.random() < 0.4)]
+    return [pair for pair in judged if pair[2] and (pair[2] != REPEATS or random.random() < 0.4)]
+
+
+def judged_answers(examples: list[Example], gists: list[Gist]) -> list[Judged]:
+    """Each question with clauses on its matter, with some that share its words or slot, and with any."""
+    groups = defaultdict(list)
+    for n, (example, gist) in enumerate(zip(examples, gists, strict=True)):
+        if example.mark != "?" and gist.chances[heads.FACT : heads.QUESTION].sum() > 0.1:
+            own = [("matter", example.matter, example.subject), ("all", example.matter)]
+            for key in [*own, ("slot", int(gist.slots.argmax())), "any", *gist.terms]:
+                groups[key].append(n)
+    judged = set()
+    for n, (example, gist) in enumerate(zip(examples, gists, strict=True)):
+        if example.mark == "?":
+            keys = [("matter", example.matter, example.subject)] * 8 + [("all", example.matter)] * 2
+            for key in [*keys, ("slot", int(gist.slots.argmax())), *["any"] * 16, *gist.terms[:2]]:
+                if (
+                    groups[key]
+                    and (right := answers(examples[said := random.choice(groups[key])], example)) is not None
+                ):
+                    # Most changes here are answers, which must not make every change look like one.
+                    if right and examples[said].mark in ">-" and random.random() < 0.5:
+                        continue
+                    judged.add((said, n, (not right, right)))
+    return sorted(judged)
+
+
+def fit_judge(name: str, judged: list[Judged], gists: list[Gist], traits: np.ndarray) -> dict[str, np.ndarray]:
     random.shuffle(judged)
-    features = torch.tensor([pair_features(gists[old], gists[new], traits) for old, new, _ in judged]).float()
+    features = torch.tensor(np.array([pair_features(gists[a], gists[b], traits) for a, b, _ in judged], np.float32))
     targets = torch.tensor([pair[2] for pair in judged]).float()
-    mean, spread = features.mean(0), features.std(0) + 0.1
+    mean, spread, classes = features.mean(0), features.std(0) + 0.1, targets.shape[1]
     w = parameters(
-        pair=(features.shape[1], PAIR_HIDDEN), pair_bias=(PAIR_HIDDEN,), verdict=(PAIR_HIDDEN, 3), verdict_bias=(3,)
+        hidden=(features.shape[1], PAIR_HIDDEN), bias=(PAIR_HIDDEN,), out=(PAIR_HIDDEN, classes), out_bias=(classes,)
     )
 
     def loss(inputs, wanted):
-        hidden = F.dropout(F.relu(F.dropout(inputs, 0.03) @ w["pair"] + w["pair_bias"]), 0.1)
-        return F.cross_entropy(hidden @ w["verdict"] + w["verdict_bias"], wanted)
+        hidden = F.dropout(F.relu(F.dropout(inputs, 0.03) @ w["hidden"] + w["bias"]), 0.1)
+        return F.cross_entropy(hidden @ w["out"] + w["out_bias"], wanted)
 
     descend(w, list(zip(((features - mean) / spread).split(512), targets.split(512), strict=True)), loss, 12, 1e-2)
-    print(f"{len(judged):,} pairs; unrelated, repeats, replaces: {targets.mean(0).numpy().round(2)}")
-    w["pair"] = w["pair"] / spread[:, None]
-    w["pair_bias"] = w["pair_bias"] - mean @ w["pair"]
-    return {name: tensor.detach().numpy() for name, tensor in w.items()}
+    print(f"{name}: {len(judged):,} pairs, whose classes have the shares {targets.mean(0).numpy().round(2)}")
+    w["hidden"] = w["hidden"] / spread[:, None]
+    w["bias"] = w["bias"] - mean @ w["hidden"]
+    return {f"{name}_{part}": tensor.detach().numpy() for part, tensor in w.items()}
 
 
 def main(name: str, data: Path) -> None:
@@ -167,7 +206,7 @@ def main(name: str, data: Path) -> None:
     encodings = (
         [None] * len(examples) if name == heads.WORDS_ONLY else encode(load_embedder(name), [e.text for e in examples])
     )
-    dim = len(encodings[0].vector) if encodings[0] else 0
+    dim = 2 * len(encodings[0].vector) if encodings[0] else 0
     words = [heads.words_of(example.text) for example in examples]
     rows = [
         (e, own, heads.word_vectors(own, found, dim)) for e, own, found in zip(examples, words, encodings, strict=True)
@@ -176,9 +215,11 @@ def main(name: str, data: Path) -> None:
     gists = [Gist.of(own, vectors, *unseen[e.fold].read(own, vectors)) for e, own, vectors in rows]
     right = np.mean([gist.chances[: heads.PLAIN].argmax() == e.kind for e, gist in zip(examples, gists, strict=True)])
     print(f"kind of an unseen clause: {right:.3f}", flush=True)
-    weights = fit_reader(rows, slots) | fit_comparer(examples, gists, traits) | {"slot_traits": traits}
+    weights = fit_reader(rows, slots) | {"slot_traits": traits}
+    weights |= fit_judge("pair", judged_pairs(examples, gists), gists, traits)
+    weights |= fit_judge("answer", judged_answers(examples, gists), gists, traits)
     path = Path(heads.__file__).parent / "weights" / f"{name}.npz"
-    np.savez_compressed(path, **{key: array.astype(np.float16) for key, array in weights.items()})
+    np.savez(path, **{key: array.astype(np.float16) for key, array in weights.items()})
 
 
 if __name__ == "__main__":

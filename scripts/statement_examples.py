@@ -18,6 +18,14 @@ from casenote.statements import heads
 MODES = {"=": heads.PLAIN, "!": heads.PLAIN, ">": heads.CHANGES, "-": heads.ENDS, "+": heads.ADDS}
 UNRELATED, REPEATS, REPLACES = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 OVERHEARD = "overheard"  # chatter, a fact or a preference: which, nobody has said
+_BROAD_SLOTS = {
+    "belonging",
+    "disliking",
+    "liking",
+    "limit",
+    "relative",
+    "skill",
+}  # An item answers few of their questions.
 _OVERHEARD = 600  # clauses of each chat
 _MARKED = re.compile(r"\[([^]]*)]|\{([^}]*)}|<([^>]*)>|([^[{<]+)")
 _VALUE = re.compile(r"\[([^]]*)]")
@@ -169,20 +177,28 @@ def vary(examples: list[Example]) -> list[Example]:
     for example in examples:
         own, chance = [example], random.Random(example.marked)
         stated = example.kind in (heads.FACT, heads.PREFERENCE)
-        if stated and example.value and example.mark != "!" and example.slot not in ("drinking", "other"):
+        revalued = (
+            example.mark == "=" if example.slot == "other" else example.mark != "!" and example.slot != "drinking"
+        )
+        if stated and example.value and revalued:
             pool = values[example.slot.removeprefix("dis"), example.slot == "other" and example.matter]
-            alike = [value for value in pool if _form(value) == _form(example.value)] or [example.value]
+            others = [value for value in pool if value != example.value]
+            alike = [value for value in others if _form(value) == _form(example.value)] or others
             for value in chance.sample(alike, min(len(alike), 3 if example.mark == "-" else 1)):
                 own.append(replace(example, marked=_VALUE.sub(f"[{value}]", example.marked, count=1)))
         if stated or (example.mark in "~?" and chance.random() < 0.15):
-            # Few people to a matter, so that pairs about the same one occur.
-            few = random.Random(example.matter).sample(_PEOPLE, 1 if example.slot == "other" else 3)
-            people = [*few, chance.choice([*_PEOPLE, *["User"] * 20])]
+            people = [*_few_people(example), chance.choice([*_PEOPLE, *["User"] * 20])]
             own += filter(None, [_about(chance.choice(own), chance.choice(people))])
         if example.mark == "=" and stated and chance.random() < 0.3:
             own.append(_retold(chance.choice(own[:2]), chance))
-        if example.slot == "other" and example.mark == "=" and (named := re.match(r"(My|Our|The) ([\w ]+ )(is|are) \[", example.marked)):
+        if (
+            example.slot == "other"
+            and example.mark == "="
+            and (named := re.match(r"(My|Our|The) ([\w ]+ )(is|are) \[", example.marked))
+        ):
             own.append(replace(example, marked=f"What {named[3]} {named[1].lower()} {named[2].strip()}?", mark="?"))
+        if example.mark == "?":
+            own += filter(None, [_asked_about(example, chance.choice([*_few_people(example), "User"]))])
         if example.kind == heads.INSTRUCTION:
             own += _reframed(example, chance)
         varied += [*(_stopped(one, chance) for one in own), _retyped(chance.choice(own), chance)]
@@ -209,6 +225,20 @@ def _about(example: Example, person: str) -> Example | None:
         return None
     marked = re.sub(r"\bmy\b", "their", marked)
     return replace(example, marked=marked, subject="" if person == "User" else person)
+
+
+def _few_people(example: Example) -> list[str]:
+    """Few to a matter, so that pairs about the same one occur."""
+    return random.Random(example.matter).sample(_PEOPLE, 1 if example.slot == "other" else 3)
+
+
+def _asked_about(example: Example, person: str) -> Example | None:
+    name = "the user" if person == "User" else f"<{person.replace('My ', 'my ').replace('Our ', 'our ')}>"
+    for pattern, wording in ((r"\bdo I\b", f"does {name}"), (r"\bam I\b", f"is {name}"), (r"\bmy\b", f"{name}'s")):
+        marked, found = re.subn(pattern, wording, example.marked, count=1, flags=re.IGNORECASE)
+        if found and person not in ("He", "She") and len(re.findall(r"(?i)\b(?:i|my|me)\b", example.marked)) == 1:
+            return replace(example, marked=marked, subject="" if person == "User" else person)
+    return None
 
 
 def _retold(example: Example, chance: random.Random) -> Example:
@@ -268,6 +298,15 @@ def _retyped(example: Example, chance: random.Random) -> Example:
     if asks:
         return replace(example, marked=text + "?" if example.mark == "~" or chance.random() < 0.5 else text)
     return _stopped(replace(example, marked=text), chance)
+
+
+def answers(said: Example, question: Example) -> bool | None:
+    """None where the labels do not tell."""
+    if said.matter != question.matter:
+        return None if {said.slot, question.slot} & _BROAD_SLOTS else False
+    if said.subject != question.subject:
+        return None if said.subject in ("He", "She") else False
+    return False if said.mark in "~!" else None if said.slot in _BROAD_SLOTS else True
 
 
 def verdict(old: Example, new: Example) -> tuple[float, float, float] | None:

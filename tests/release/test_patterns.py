@@ -28,6 +28,9 @@ def patterns_of(path):
     names, tree = _Names(vars(module), re=re), ast.parse(SOURCES[path])
     assigned = {node.value: node.targets[0] for node in ast.walk(tree) if isinstance(node, ast.Assign)}
     for call in ast.walk(tree):
+        match call:
+            case ast.Attribute(ast.Call(ast.Name("pattern_for"), [_, pattern]), method):
+                yield call.lineno, re.compile(eval(ast.unparse(pattern), {}, names)), method
         if isinstance(call, ast.Call) and ast.unparse(call.func).removeprefix("re.") in FLAGS_AT:
             if not isinstance(call.func, ast.Attribute):
                 continue

@@ -15,6 +15,7 @@ from casenote.memory import Memory
 
 CURRENT_FIRST = "the current value comes first"
 AMONG_REMARKS = "the same, with a look-alike remark stored too"
+UNCHANGED_FIRST = "a fact that has not changed comes first, while others have"
 MARKED = "the old value is marked outdated"
 REMARK_OUTDATES = "a remark outdates a fact"
 CARRIED = "a standing instruction or constraint is in the prompt"
@@ -54,7 +55,8 @@ def measure_statements(store: Memory, progress: Callable[[int, None], object] | 
 
 
 def outcomes(store: Memory, split: str) -> Iterator[Outcome]:
-    for name, trial in (("changed_facts", _changes), ("changed_facts", _remarks), ("standing", _standing)):
+    trials = [*(("changed_facts", trial) for trial in (_changes, _unchanged, _remarks)), ("standing", _standing)]
+    for name, trial in trials:
         people = read_people(f"fresh_{name}") if split == "fresh" else read_people(name)[split != "tuning" :: 2]
         for number, rows in enumerate(people):
             chat = _Chat(store.scoped(f"bench-{random.SystemRandom().getrandbits(48):x}"), number)
@@ -104,6 +106,15 @@ def _changes(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
     for question, _, new, _ in changed:
         first = chat.memory.search(question)[0].note
         yield AMONG_REMARKS, first.id == said[new], f"{question} {new} GOT {first.text}"
+
+
+def _unchanged(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
+    asked = [row for row in rows if row[0]]
+    said = chat.say([row[1] for row in rows])
+    chat.say([row[2] for row in asked[::2]])
+    for question, fact, _, _ in asked[1::2]:
+        first = chat.memory.search(question)[0].note
+        yield UNCHANGED_FIRST, first.id == said[fact], f"{question} {fact} GOT {first.text}"
 
 
 def _remarks(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:

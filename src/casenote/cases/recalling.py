@@ -13,7 +13,7 @@ from casenote.cases.rewording import names_its_task
 from casenote.cases.vectors import pack
 from casenote.context import Context
 from casenote.embedding.base import Encoding
-from casenote.limits import check_count, check_share
+from casenote.limits import DEFAULT_BUDGET, check_count, check_share
 from casenote.records.cases import Line, Recall
 from casenote.records.notes import Hit
 from casenote.search.excerpts import find_focus
@@ -24,8 +24,6 @@ from casenote.store.filters import Filters
 from casenote.store.recalls import Served, StoredRecall
 from casenote.store.values import new_id, to_micros
 from casenote.times import now
-
-DEFAULT_BUDGET = 2_000
 
 _STANDING_SHARE = 2 / 3  # of the budget, at most
 _STANDING_FLOOR = 150  # tokens that it may take of a small one

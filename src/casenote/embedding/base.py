@@ -29,11 +29,15 @@ class Embedder(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Encoding:
-    """A text's unit vector and, from embedders that can give them, a vector for each of its words."""
+    """A text's unit vector and, from embedders that can give them, a vector for each of its words.
+
+    `inner_vectors` are the words' too, from a middle layer. That knows more of tense and mood than the last one does.
+    """
 
     vector: NDArray[np.float32]
     words: list[str] = field(default_factory=list)
     word_vectors: NDArray[np.float32] | None = None
+    inner_vectors: NDArray[np.float32] | None = None
 
 
 class WordEmbedder(ABC):

@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from casenote.errors import EmbedderError
 
 _THREADS_FROM = 16  # texts
 _COURTESY_SECONDS = 1.0
+# By model, the node of its pinned graph that gives `Encoding.inner_vectors`.
+_INNER_STATES = {"Xenova/all-MiniLM-L6-v2": b"/encoder/layer.3/output/LayerNorm/Add_1_output_0"}
 
 
 class OnnxEmbedder(WordEmbedder):
@@ -107,22 +111,31 @@ class _Model:
                 # Idle workers would otherwise spin, and take the cores from whatever runs next.
                 options.add_session_config_entry("session.force_spinning_stop", "1")
                 try:
-                    session = onnxruntime.InferenceSession(self._files.weights, options, ["CPUExecutionProvider"])
+                    session = onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
                 except Exception as error:  # The runtime's errors share no base class.
                     raise EmbedderError(f"cannot load {self._files.weights}: {error}") from error
                 self._inputs = [argument.name for argument in session.get_inputs()]
                 self._sessions[threads] = session
             return self._sessions[threads]
 
+    @cached_property
+    def _graph(self) -> Path | bytes:
+        if not (output := _INNER_STATES.get(self._name)):
+            return self._files.weights
+        # Protobuf merges messages that lie end to end, and this one is `graph { output { name } }`.
+        for field in (1, 12, 7):
+            output = bytes([field << 3 | 2, len(output)]) + output
+        return self._files.weights.read_bytes() + output
+
     def encode(self, text: str, session: Any) -> Encoding:
         ids = self._tokens.ids(text)
         row = np.array([ids], np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
         try:
-            states = session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+            outputs = session.run(None, {name: feed[name] for name in self._inputs})
         except Exception as error:
             raise EmbedderError(f"the embedder {self._name!r} failed: {error}") from error
-        return self._tokens.encoding(ids, states)
+        return self._tokens.encoding(ids, outputs[0][0], outputs[-1][0] if self._name in _INNER_STATES else None)
 
 
 def _cores() -> int:

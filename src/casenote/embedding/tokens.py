@@ -1,6 +1,8 @@
 """The two ends of a local model: text to token ids, and its token states to an encoding."""
 
+import math
 import unicodedata
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -38,13 +40,24 @@ class Tokens:
         ids: list[int] = self._tokenizer.encode(text).ids
         return ids if len(ids) <= _MAX_TOKENS else [*ids[: _MAX_TOKENS - 1], ids[-1]]
 
-    def encoding(self, ids: list[int], states: NDArray[np.float32]) -> Encoding:
+    def encoding(
+        self, ids: list[int], states: NDArray[np.float32], inner: NDArray[np.float32] | None = None
+    ) -> Encoding:
         if states.ndim == 1:
             return Encoding(states / np.linalg.norm(states))
         vector = states[0] if self._pools_first_token else states.sum(axis=0)
         words, starts = _words([self._tokenizer.id_to_token(token) for token in ids[1:-1]])
-        word_vectors = np.add.reduceat(states[1:-1], starts) if words else None
-        return Encoding(vector / np.linalg.norm(vector), words, word_vectors)
+        by_word = [_sum_pieces(layer[1:-1], starts) for layer in (states, inner) if words and layer is not None]
+        return Encoding(vector / math.sqrt(vector.dot(vector)), words, *by_word)
+
+
+def _sum_pieces(states: NDArray[np.float32], starts: list[int]) -> NDArray[np.float32]:
+    """Most words are one piece, and for those `np.add.reduceat` is slow."""
+    sums = states.take(starts, axis=0)
+    for word, (start, end) in enumerate(pairwise([*starts, len(states)])):
+        for piece in range(start + 1, end):
+            sums[word] += states[piece]
+    return sums
 
 
 def _words(pieces: list[str]) -> tuple[list[str], list[int]]:

@@ -11,7 +11,7 @@ from casenote.store.database import Transaction
 
 _SAMPLE_CHARS = 600
 _WORD = re.compile(r"[^\W\d_]+")
-_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
+_OTHER_SCRIPT = "[\u0370-\u1dff\u3040-\ud7af]"
 # Common in a widely used language that has the Latin alphabet, and not in English.
 _FOREIGN = frozenset(
     """
@@ -32,7 +32,7 @@ def is_foreign(text: str) -> bool:
     """A foreign name or phrase within English does not count."""
     words = _WORD.findall(sample := text[:_SAMPLE_CHARS].lower())
     english = sum(word in STOP_WORDS for word in words if len(word) > 1 or word == "i")
-    if not sample.isascii() and 3 * len(_OTHER_SCRIPT.findall(sample)) > sum(map(len, words)) + 6 * english:
+    if not sample.isascii() and 3 * len(re.findall(_OTHER_SCRIPT, sample)) > sum(map(len, words)) + 6 * english:
         return True
     return len(_FOREIGN.intersection(words)) >= english + 2
 

@@ -21,7 +21,7 @@ _LITERAL_BONUS = 8.0
 _DATE_BONUS = 1.5
 _RELATIVE_DATE_BONUS = 4.0
 
-_SIMILAR = 0.25  # cosine
+_SIMILAR, _WEAKLY_SIMILAR = 0.25, 0.1  # cosines
 _ON_THE_SUBJECT = 0.15
 _MAX_WORDS_SHOWN = 6
 # Each reason, its signal, and the value past which it is true.
@@ -102,7 +102,8 @@ class Ranking:
         for own_true, own_counts, cosine in zip(true, counts, measured.cosines.take(positions).tolist(), strict=True):
             shared = [token for token, count in zip(tokens, own_counts, strict=True) if count and token]
             reasons = [f"matches {_listed(shared)}"] if shared else []
-            reasons.append(f"{'similar' if cosine >= _SIMILAR else 'weakly similar'} in meaning ({cosine:.2f})")
+            closeness = "similar" if cosine >= _SIMILAR else "weakly similar" if cosine >= _WEAKLY_SIMILAR else "far"
+            reasons.append(f"{closeness} in meaning ({cosine:.2f})")
             all_reasons.append(reasons + [reason[0] for reason, holds in zip(_REASONS, own_true, strict=True) if holds])
         return all_reasons
 

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from casenote.embedding.loading import MULTILINGUAL
+from casenote.embedding.loading import DEFAULT_EMBEDDER, MULTILINGUAL
 from casenote.search.candidates import WeighedQuery
 from casenote.search.ranker import Network, Ranking, fitted_weights
 from casenote.search.signals import ROW, Measured
@@ -28,10 +28,14 @@ _OF_THE_BEST = (
 _ROWS = [ROW[name] for name in _OF_THE_BEST]
 INPUTS = (
     "best_cosine", "best_lead", "passages", "terms", "terms_held", "first_person",
-    "best_rare_words", "worst_word", "last_word", "on_topic", "best_expanded", *_OF_THE_BEST,
+    "best_rare_words", "worst_word", "last_word", "on_topic", "best_expanded",
+    "worst_but_one_word", "worst_word_in_best", "closest_word_in_best", "best_stated", "unstated", *_OF_THE_BEST,
 )  # fmt: skip
 # These rest on English stop words.
-_ENGLISH_ONLY = ("terms", "first_person", "worst_word", "last_word", "words.rare", "wording.length")
+_ENGLISH_ONLY = (
+    "terms", "first_person", "worst_word", "last_word", "worst_but_one_word", "worst_word_in_best", "words.rare",
+    "wording.length",
+)  # fmt: skip
 _EXPECTED = 1.5  # the weight of the expected answer beside the query
 _ON_TOPIC = 0.25
 _SURE = 0.9  # for an exact identifier
@@ -72,11 +76,12 @@ def logistic(value: float) -> float:
     return 0.5 + 0.5 * math.tanh(value / 2)
 
 
-def estimate(ranking: Ranking, embedder: str) -> Relevance:
+def estimate(ranking: Ranking, embedder: str, stated: float | None) -> Relevance:
+    """`stated` is the chance that one of the user's statements answers, if any was weighed."""
     model = PRESETS.get(embedder, OTHER_MODEL)
     fitted, weighed, signals = fitted_weights()["relevance"][model], ranking.weighed, ranking.measured.signals
     best, total = best_and_total(ranking.scores, ranking.pool.allowed)
-    values = inputs(weighed, ranking.measured, best, model)
+    values = inputs(weighed, ranking.measured, best, model, stated)
     answered = logistic(_network(model)(np.array(values, np.float32)[:, None]).item())
     if weighed.query.preset and values[INPUTS.index("best_cosine")] >= _CLOSE:
         answered = max(answered, _LIKELY)
@@ -98,12 +103,12 @@ def best_and_total(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, flo
     return best, scores.item(best) + math.log(np.exp(scores - scores[best]).sum())
 
 
-def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str) -> list[float]:
+def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str, stated: float | None) -> list[float]:
     """The values of INPUTS. Unlike the ranker's signals, they count what the query asks for and no passage has."""
     cosines, signals, expected = measured.cosines, measured.signals, weighed.query.expected
     closeness = [float(cosines.max()), 0.0]
     of_the_best: list[float] = signals[:, best].take(_ROWS).tolist()
-    by_words = [0.0] * 5
+    by_words = [0.0] * 8
     if model == OTHER_MODEL:
         # The farthest candidate shows what "unrelated" looks like, less surely the fewer they are.
         floor = float(cosines.min())
@@ -115,13 +120,18 @@ def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str) -> 
         length = math.sqrt(1 + _EXPECTED**2 * expected.dot(expected))
         expanded = float((cosines + _EXPECTED * signals[ROW["meaning.expected"]]).max()) / length
         rare_words = signals.item(ROW["meaning.rare_words"], best) - signals.item(ROW["meaning.rare_words_gap"], best)
-        by_words = [rare_words, min(anywhere), anywhere[-1], length - 1, expanded]
+        worst, in_best = sorted(anywhere)[:2], measured.matches[:, best].tolist()
+        by_words = [rare_words, worst[0], anywhere[-1], length - 1, expanded, worst[-1], min(in_best), max(in_best)]
     idf = [value * topic for value, topic in zip(weighed.idf, measured.topical, strict=True)]
     total = sum(idf) or 1.0
     held = sum(value for value, count in zip(idf, measured.counts[:, best].tolist(), strict=True) if count)
     sizes = [math.log(min(max(weighed.passages, 1), 1_000)), math.log(min(sum(measured.topical), 12) + 1)]
     first_person = float(not {"i", "my", "me"}.isdisjoint(weighed.query.words))
-    values = [*closeness, *sizes, held / total, first_person, *by_words, *of_the_best]
+    # Other embedders' statements are read by their words alone, which tells too little.
+    by_statements = (
+        [math.sqrt(stated), 0.0] if stated is not None and model == PRESETS[DEFAULT_EMBEDDER] else [0.0, 1.0]
+    )
+    values = [*closeness, *sizes, held / total, first_person, *by_words, *by_statements, *of_the_best]
     for name in _ENGLISH_ONLY if model == PRESETS[MULTILINGUAL] else ():
         values[INPUTS.index(name)] = 0.0
     return values

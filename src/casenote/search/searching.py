@@ -18,6 +18,7 @@ from casenote.search.excerpts import passage_text
 from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
 from casenote.search.relevance import estimate
+from casenote.statements.answering import Answers
 from casenote.statements.currency import Currency, Question, Timeline
 from casenote.store import blocks, links, notes, revisions
 from casenote.store.database import Transaction
@@ -143,7 +144,7 @@ def _search_scope(context: Context, restriction: Selection, query: Query, option
         best = results.best()
         blocked = blocks.blocked_among(transaction, [results.stored[result.seq].id for result in best])
     ranking = results.ranking
-    relevance = estimate(ranking, context.embedding.embedder.name)
+    relevance = estimate(ranking, context.embedding.embedder.name, results.stated)
     if options.relevant_only:
         worthy = [result for result in best if relevance.is_worth_showing(result.score)]
         # A request that matches is of little use without what came of it.
@@ -197,6 +198,7 @@ class Results:
         self._k, self._without = options.k, options.without
         self.stored: dict[int, StoredNote] = {}
         self.links: dict[str, list[Link]] = {}
+        self.stated: float | None = None  # the chance that one of the user's statements answers, if any was weighed
         self._rank(candidates)
         if "links" not in self._without:
             self._follow_links(candidates)
@@ -217,18 +219,21 @@ class Results:
     def prefer_latest(self, question: Question) -> dict[int, Currency]:
         """The same for single statements. Gives what later ones make of each note that they bear on."""
         best = self.best()
-        answer = question.answer([result.seq for result in best]) if best else None
+        answers = Answers(question, {result.seq: result.score for result in best})
+        self.stated, answer = answers.stated, answers.current()
         if answer and (result := self._fetch(answer)) and result is not best[0]:
             result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
             best = self.best()
-        currencies = question.currencies({result.seq: self.stored[result.seq] for result in best})
-        leading = best[0].score - _NEAR_THE_BEST if best else 0
-        # Where a link says what replaced a note, it knows better.
-        for result in (one for one in best if not notes.successor(self.links[self.stored[one.seq].id])):
+        # A mere guess at a change is worth a place only beside the best answer to a question about the present.
+        open_to_guess = not (answer or self._weighed.query.asks_past)
+        guessed = [one.seq for one in best if open_to_guess and one.score >= best[0].score - _NEAR_THE_BEST]
+        currencies = question.currencies({result.seq: self.stored[result.seq] for result in best}, guessed)
+        for result in best:
             if not (currency := currencies.get(result.seq)) or not (successor := currency.successor):
                 continue
-            # A mere guess at a change is worth a place only beside the best answer to a question about the present.
-            in_play = currency.outdated or (not self._weighed.query.asks_past and result.score >= leading)
+            # Where a link says what replaced a note, it knows better.
+            linked = notes.successor(self.links[self.stored[result.seq].id])
+            in_play = not linked and (currency.outdated or result.seq in guessed)
             if in_play and not self.ranking.singles_out(result.position, self._positions.get(successor)):
                 self._give_way(result, successor, "a later word on the same matter")
         if fetched := {result.seq for result in self.best()} - {result.seq for result in best}:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from casenote.search.terms import UNSPACED
+from casenote.search.terms import UNSPACED, pattern_for
 
 _MAX_TOKENS = 200
 _MAX_CHARS = 2_000
 # About one repeat for each token of a WordPiece model.
-_TOKENS = re.compile(f"(?:\\s*+(?>[{UNSPACED}]|[a-zA-Z]{{1,8}}|\\w{{1,2}}|\\S)){{0,{_MAX_TOKENS}}}+\\s*+")
+_TOKENS = f"(?:\\s*+(?>[{UNSPACED}]|[a-zA-Z]{{1,8}}|\\w{{1,2}}|\\S)){{0,{_MAX_TOKENS}}}+\\s*+"
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
@@ -30,7 +30,7 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _passage_end(text: str, start: int) -> int:
-    tokens = _TOKENS.match(text, start, start + _MAX_CHARS)
+    tokens = pattern_for(text, _TOKENS).match(text, start, start + _MAX_CHARS)
     limit = tokens.end() if tokens else len(text)
     if limit == len(text):
         return limit

@@ -5,7 +5,7 @@ import threading
 import unicodedata
 import zlib
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import Stemmer
@@ -20,8 +20,7 @@ UNSPACED = (
     "\u0e00-\u0eff\u0f40-\u0fbc\u1000-\u1049\u1780-\u17d3\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\uf900-\ufaff\U00020000-\U0002ffff"
 )
-_WORD = re.compile(f"[{UNSPACED}]+|(?:[^\\W{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+|[\U0001f300-\U0001faff]")
-is_unspaced = re.compile(f"[{UNSPACED}]").match
+_WORD = f"[{UNSPACED}]+|(?:[^\\W{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+|[\U0001f300-\U0001faff]"
 # What writers may leave out: accents, Hebrew and Arabic vowel marks, the Arabic stretching stroke, and soft hyphens.
 _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670\u06d6-\u06ed\xad]")
 _PLAIN_LETTERS = str.maketrans(
@@ -42,6 +41,20 @@ _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
 
 
+def pattern_for(text: str, pattern: str) -> re.Pattern[str]:
+    """A class of whole scripts takes milliseconds to compile, which a short process saves if its text is ASCII."""
+    return _compile(pattern, text.isascii())
+
+
+@cache
+def _compile(pattern: str, for_ascii: bool) -> re.Pattern[str]:
+    return re.compile(re.sub("[^\0-\x7f]", "\x80", pattern) if for_ascii else pattern)
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(pattern_for(word, f"[{UNSPACED}]").match(word))
+
+
 def fold(text: str) -> str:
     """Without case, width or accents."""
     if text.isascii():
@@ -52,7 +65,8 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Folded words, stop words included."""
-    return _WORD.findall(_CONTRACTION.sub(" ", fold(text)))
+    folded = _CONTRACTION.sub(" ", fold(text))
+    return pattern_for(folded, _WORD).findall(folded)
 
 
 def identifiers(folded: str) -> list[str]:

@@ -37,7 +37,7 @@ class Gist:
     def of(cls, words: list[str], vectors: Floats, chances: Floats, parts: NDArray[np.intp]) -> Self:
         terms = {n: own[0] for n, word in enumerate(words) if word[0].isalnum() and (own := word_terms(word))}
         terms |= {n: term_of(word) for n, word in enumerate(words) if word in ("he", "she") and parts[n] == SUBJECT}
-        kept = sorted(terms)[:_MAX_TERMS]
+        kept, vectors = sorted(terms)[:_MAX_TERMS], vectors[:, vectors.shape[1] // 2 :]
         return cls(
             chances,
             [terms[n] for n in kept],
@@ -90,13 +90,29 @@ class Gist:
             return shared + slot
         return float(_cosines(self.signs[-1:], other.signs[-1:])[0, 0]) + (shared + slot) / 2
 
+    def most_alike(self, packed: Sequence[bytes], count: int) -> list[int]:
+        """The positions of the packed gists whose wholes are closest to this one's."""
+        if not (width := self.signs.shape[1]):
+            return []
+        wholes = np.frombuffer(b"".join([bytes(one[-width:]).rjust(width) for one in packed]), np.uint8)
+        closest: list[int] = (-_cosines(self.signs[-1:], wholes.reshape(-1, width))[0]).argsort(kind="stable").tolist()
+        return closest[:count]
+
     def playing(self, part: int) -> list[int]:
         return [n for n, own in enumerate(self.parts) if own & ~_NUMBER == part]
 
 
 def compare(heads: Heads, pairs: Sequence[tuple[Gist, Gist]]) -> Floats:
     """For each older and newer gist: the chances of unrelated, repeats and replaces."""
-    return heads.compare(np.array([pair_features(*pair, heads.weights["slot_traits"]) for pair in pairs], np.float32))
+    return heads.compare(_features(heads, pairs))
+
+
+def answer_chances(heads: Heads, said: Sequence[Gist], question: Gist) -> Floats:
+    return heads.answers(_features(heads, [(gist, question) for gist in said]))
+
+
+def _features(heads: Heads, pairs: Sequence[tuple[Gist, Gist]]) -> Floats:
+    return np.array([pair_features(*pair, heads.weights["slot_traits"]) for pair in pairs], np.float32)
 
 
 def pair_features(old: Gist, new: Gist, slot_traits: Floats) -> list[float]:

@@ -6,10 +6,11 @@ the words themselves stands in.
 
 import re
 import zlib
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.embedding.loading import DEFAULT_EMBEDDER
-from casenote.search.terms import UNSPACED, fold
+from casenote.search.terms import UNSPACED, fold, pattern_for
 from casenote.store.index import Floats
 
 # The columns of a clause's chances: what it is, how it is put, whether it is a hard limit, and then what it is about.
@@ -32,7 +33,7 @@ BUCKETS = 8_192
 MAX_WORDS = 80
 WORDS_ONLY = "words"
 _FITTED = {DEFAULT_EMBEDDER: "default"}
-WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+|\\S")
+_WORD = f"[{UNSPACED}]|[^\\W{UNSPACED}]+|\\S"
 _DIGITS = re.compile(r"\d+")
 
 
@@ -59,8 +60,15 @@ class Heads:
 
     def compare(self, features: Floats) -> Floats:
         """By pair, the chances that they are unrelated, that the newer repeats the older, and that it replaces it."""
-        w = self.weights
-        return _softmax(np.maximum(features @ w["pair"] + w["pair_bias"], 0) @ w["verdict"] + w["verdict_bias"])
+        return self._judge("pair", features)
+
+    def answers(self, features: Floats) -> Floats:
+        """By pair, the chance that the statement gives what the question asks for, or once did."""
+        return self._judge("answer", features)[:, 1]
+
+    def _judge(self, name: str, features: Floats) -> Floats:
+        hidden, bias, out, out_bias = (self.weights[f"{name}_{part}"] for part in ("hidden", "bias", "out", "out_bias"))
+        return _softmax(np.maximum(features @ hidden + bias, 0) @ out + out_bias)
 
 
 def heads_of(context: Context) -> Heads:
@@ -69,13 +77,14 @@ def heads_of(context: Context) -> Heads:
 
 @cache
 def load(name: str) -> Heads:
-    with (files(__package__) / "weights" / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
+    with np.load(Path(__file__).with_name("weights") / f"{name}.npz") as arrays:
         return Heads({key: arrays[key].astype(np.float32) for key in arrays})
 
 
 def words_of(clause: str) -> list[str]:
     """Folded, with the marks between them."""
-    return WORD.findall(fold(clause).replace("’", "'"))[:MAX_WORDS] or ["."]
+    folded = fold(clause)
+    return pattern_for(folded, _WORD).findall(folded)[:MAX_WORDS] or ["."]
 
 
 def buckets(words: list[str]) -> NDArray[np.intp]:
@@ -87,16 +96,20 @@ def buckets(words: list[str]) -> NDArray[np.intp]:
 
 
 def word_vectors(words: list[str], encoding: Encoding | None, dim: int, before: str = "") -> Floats:
-    """The embedder cuts words its own way, so each of ours takes the unit vector of the one that it starts in.
+    """For each word, two unit vectors end to end: from the embedder's middle layer, and from its last.
 
+    The embedder cuts words its own way, so each of ours takes the vectors of the one that it starts in.
     `before` is the part of the encoded text that comes before these words.
     """
-    if encoding is None or encoding.word_vectors is None or not dim:
+    if encoding is None or encoding.word_vectors is None or encoding.inner_vectors is None or not dim:
         return np.zeros((len(words), dim), np.float32)
     ends = list(accumulate(1 if word == "[UNK]" else len(word) for word in encoding.words))
     starts = list(accumulate(map(len, words[:-1]), initial=len("".join(fold(before).split()))))
-    vectors = encoding.word_vectors[np.minimum(np.searchsorted(ends, starts, "right"), len(ends) - 1)]
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), np.float32)
+    rows = [min(bisect_right(ends, start), len(ends) - 1) for start in starts]
+    vectors = np.hstack([encoding.inner_vectors.take(rows, axis=0), encoding.word_vectors.take(rows, axis=0)])
+    halves = vectors.reshape(-1, dim // 2)
+    halves /= np.sqrt(np.vecdot(halves, halves) + 1e-12)[:, None]
+    return vectors
 
 
 def _softmax(logits: Floats) -> Floats:

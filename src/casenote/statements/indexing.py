@@ -22,10 +22,12 @@ _MAX_TERM_KEYS = 8
 _LIKELY_SLOT = 0.12
 _PER_KEY = 16
 _COMPARED, _COMPARED_FOR_OTHERS = 8, 3
+_MAYBE_NEWS, _LATEST, _COMPARED_BY_MEANING = 0.3, 200, 3
 _SURE, _UNSURE = 0.75, 0.25
 _MAYBE_CHATTER, _SURE_IF_CHATTER = 0.15, 0.9
 _ANNOUNCED = 0.6
 _SURE_IF_ANNOUNCED, _UNSURE_IF_ANNOUNCED = 0.45, 0.1
+_UNSURE_IF_ECHOED = 0.02
 _REPEATS = 0.6
 
 
@@ -115,7 +117,8 @@ def _pairs(
     transaction: Transaction, network: Heads, new: StoredStatement, gist: Gist, keys: list[int]
 ) -> Iterator[tuple[int, int, Verdict]]:
     pairs = []
-    for other in statements.by_id(transaction, _nearest(transaction, new, keys)).values():
+    candidates = _nearest(transaction, new, keys) | _alike(transaction, new, gist)
+    for other in statements.by_id(transaction, candidates).values():
         others = Gist.unpack(other.gist)
         if _comparable(new, gist, other, others):
             pairs.append(sorted([(other, others), (new, gist)], key=lambda one: one[0].order))
@@ -133,7 +136,7 @@ def _pairs(
         if said.chances[CHATTER] >= _MAYBE_CHATTER or said.chances[ADDS] >= _MAYBE_CHATTER:
             sure = _SURE_IF_CHATTER
         if said.change >= _ANNOUNCED and not set(said.terms).isdisjoint(before.terms):
-            unsure = 0.0
+            unsure = _UNSURE_IF_ECHOED
         if (
             repeats >= _REPEATS and not (said.change >= _ANNOUNCED and replaces >= unsure)
         ) or older.digest == newer.digest:
@@ -161,6 +164,15 @@ def _nearest(transaction: Transaction, new: StoredStatement, keys: list[int]) ->
             scores[posting] += (2 if key > STANDING_KEY else 1) * len(own) ** -0.5
     most = _COMPARED_FOR_OTHERS if new.speaker else _COMPARED
     return {-other for _, other in sorted(scores, key=lambda posting: (-scores[posting], posting))[:most]}
+
+
+def _alike(transaction: Transaction, new: StoredStatement, gist: Gist) -> set[int]:
+    """News often shares no word with what it replaces, so the user's is also held against their latest statements."""
+    if new.speaker or (gist.change < _MAYBE_NEWS and new.kind != INSTRUCTION):
+        return set()
+    latest = statements.latest_gists(transaction, new.seq, _LATEST)
+    ids = list(latest)
+    return {ids[n] for n in gist.most_alike(list(latest.values()), _COMPARED_BY_MEANING)}
 
 
 def _comparable(one: StoredStatement, gist: Gist, other: StoredStatement, others: Gist) -> bool:

@@ -98,6 +98,12 @@ def newest(transaction: Transaction, kind: str, at: int, limit: int) -> list[Sto
     return _select(transaction, f"s.kind = ? AND {_HOLDS} ORDER BY s.seq DESC, s.id DESC LIMIT ?", kind, at, limit)
 
 
+def latest_gists(transaction: Transaction, before: int, limit: int) -> dict[int, bytes]:
+    """By id, from the notes before that seq."""
+    sql = "SELECT id, gist FROM statements WHERE scope = ? AND seq < ? ORDER BY seq DESC, id DESC LIMIT ?"
+    return dict(transaction.rows(sql, transaction.scope, before, limit))
+
+
 def until(transaction: Transaction, keys: Sequence[int], time: int, most: int) -> list[tuple[int, int, int]]:
     """The key, time and id of the last `most` statements with each key, up to `time`."""
     one = "SELECT term, time, id FROM statement_keys WHERE scope = ? AND term = ? AND time <= ?"
@@ -127,15 +133,19 @@ def forerunners(
     return _paired(transaction, transaction.rows(sql, transaction.scope, list(ids)) if ids else [], at)
 
 
-def followed_notes(transaction: Transaction, seqs: Collection[int]) -> list[int]:
-    """Those of the notes that have a statement which a later one may replace."""
-    return transaction.column(
-        "SELECT DISTINCT s.seq FROM statements s WHERE s.scope = ? AND s.seq IN ? AND EXISTS "
-        "(SELECT 1 FROM statement_pairs p WHERE p.scope = s.scope AND p.older = s.id AND p.verdict > ?)",
-        transaction.scope,
-        list(seqs),
-        int(Verdict.REPEATS),
+def replacing(transaction: Transaction, ids: list[int]) -> set[int]:
+    """Those of the statements that surely replace another."""
+    sql = "SELECT newer FROM statement_pairs WHERE scope = ? AND newer IN ? AND verdict = ?"
+    return set(transaction.column(sql, transaction.scope, ids, int(Verdict.REPLACES)))
+
+
+def followed_notes(transaction: Transaction, seqs: Collection[int]) -> dict[int, int]:
+    """By seq, those of the notes that have a statement which a later one may replace, with the surest verdict."""
+    sql = (
+        "SELECT s.seq, max(p.verdict) FROM statements s CROSS JOIN statement_pairs p WHERE s.scope = ? AND s.seq IN ? "
+        "AND p.scope = s.scope AND p.older = s.id AND p.verdict > ? GROUP BY s.seq"
     )
+    return dict(transaction.rows(sql, transaction.scope, list(seqs), int(Verdict.REPEATS)))
 
 
 def _paired(

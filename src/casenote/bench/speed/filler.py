@@ -64,4 +64,6 @@ class Filler(WordEmbedder):
 def _joined(parts: list[Encoding]) -> Encoding:
     vector = np.sum([part.vector * len(part.words) for part in parts], axis=0)
     word_vectors = np.concatenate([part.word_vectors for part in parts if part.word_vectors is not None])
-    return Encoding(vector / np.linalg.norm(vector), [word for part in parts for word in part.words], word_vectors)
+    inner_vectors = np.concatenate([part.inner_vectors for part in parts if part.inner_vectors is not None])
+    words = [word for part in parts for word in part.words]
+    return Encoding(vector / np.linalg.norm(vector), words, word_vectors, inner_vectors)
