@@ -10,7 +10,7 @@ from typing import Any
 REDACTED = "[redacted]"
 
 # An opening with no end hides the rest: the text may have been cut short.
-_PRIVATE_TAG = re.compile(r"<(/?)private(?: [\w-]{1,40}=[^<>]{1,200})? ?>", re.IGNORECASE)
+_PRIVATE_TAG = re.compile(r"<(/?)private(?: [\w-]{1,40}=[^<>]{1,200}(?<!/))? ?>", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:.*?(?:-----END [A-Z0-9 ]{0,50}-----|\Z))", re.DOTALL
 )
@@ -33,11 +33,13 @@ _RANDOM = re.compile(r"(?<![^\W_])(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z]{2})[^\W_]{
 
 # The last group of each is the secret.
 _IN_CONTEXT = (
+    re.compile(
+        r"://[\w.-]{2,99}+:(?!\d{1,5}[/?#])([^\s\"]{1,100}[^\s\"@/])@(?!sha256:)\w"
+    ),  # even with / ? # or @ in it
     re.compile(r"://[^\s:/@]{0,200}+:(?!\d{1,5}(?:[/?#]|$))([^\s/?#\"]{1,300})@"),
-    re.compile(r"://[\w.-]{2,99}+:(?!\d{1,5}[/?#])([^\s\"@]{1,100}[^\s\"@/])@\w"),  # with a bare / ? or # in it
     re.compile(r"://(?=[A-Za-z]{0,40}\d)([A-Za-z0-9]{24,200})@"),  # a token as the user's name
     re.compile(r"(?i:<(?:password|passphrase|secret|token|api_?key)>)([^\s<>]{4,500})</"),
-    re.compile(r"(?i:\bidentified (?:with \w{1,40} )?by )['\"]([^\n'\"]{1,200})"),
+    re.compile(r"(?i:\b(?:user|grant|role) [^\n]{1,200}? identified (?:with \w{1,40} )?by )['\"]([^\n'\"]{1,200})"),
     re.compile(r"\bmachine \S{1,200}+\s{1,20}login \S{1,200}+\s{1,20}password (\S++)"),
     re.compile(r"://(?:hooks\.slack\.com/\w{1,20}|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,}+)"),
     re.compile(r"(?i:\bauthorization[\"']?[:=] ?[\"']?(?:bearer|basic|token) )([\w.~+/=-]{6,}+)"),
@@ -51,7 +53,7 @@ _IN_CONTEXT = (
 _PASSWORD = r"pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)"
 _NAME = (
     rf"(?P<password>{_PASSWORD})|secret|token|credentials?|(?<![a-z])(?:auth|sig)|(?<=-)signature"
-    r"|(?-i:(?<=[A-Z])_KEY)|key-data"
+    r"|(?-i:(?<=[A-Z])(?<!CACHE)(?<!PARTITION)(?<!SORT)(?<!PRIMARY)(?<!FOREIGN)(?<!ROUTING)(?<!STORAGE)_KEY)|key-data"
     r"|(?:api|access|secret|private|account|signing|encryption|master|license|app)[ _-]?key(?:_base)?"
 )
 _SECRET_NAME = re.compile(rf"(?:{_NAME})$", re.IGNORECASE)
