@@ -360,6 +360,17 @@ def test_slack_channels_of_an_organisation_may_share_a_stamp(write, tmp_path, ca
     assert notes[0]["id"] != notes[1]["id"]
 
 
+def test_what_only_sounds_like_an_event_is_a_message(read):
+    texts = [
+        "You added too much salt to the group",
+        "You missed a call from the bank, ring them back",
+        "You changed the theme of the party? I bought hats",
+    ]
+    messages = [{"sender_name": "Ann Lee", "timestamp_ms": SECONDS * 1000, "content": text} for text in texts]
+    notes = read("message_1.json", {"participants": [], "title": "Bo", "messages": messages})
+    assert {note["text"] for note in notes} == set(texts)
+
+
 def test_messengers_events_and_deleted_accounts(read):
     texts = [
         "Ann named the group Plot 9.",

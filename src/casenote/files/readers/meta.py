@@ -21,10 +21,12 @@ _NOTICE = re.compile(
 )
 # Nothing marks an event but its wording, which follows the name of whoever caused it.
 _EVENT = re.compile(
-    r"(?:named the group .*|created the group|left the group|(?:added|removed) .* (?:to|from) the group"
-    r"|changed the (?:group photo|(?:chat )?theme.*)|set (?:the emoji|the quick reaction) to .*"
-    r"|(?:set|cleared) (?:the|your|his|her|their)(?: own)? nickname.*|(?:un)?pinned a message|unsent a message"
-    r"|(?:started|joined) (?:an?|the) (?:video |audio )?(?:chat|call)|missed (?:a|your) (?:video |audio )?call.*"
+    r"(?:named the group .*|created the group|left the group|(?:added|removed) (?:you|[^\Wa-z].*) (?:to|from) the group"
+    r"|changed the (?:group photo|(?:chat )?theme(?: to .*)?)|set (?:the emoji|the quick reaction) to .*"
+    r"|(?:set|cleared) (?:the|your|his|her|their)(?: own)? nickname(?: (?:to|for) .*)?"
+    r"|(?:un)?pinned a message|unsent a message"
+    r"|(?:started|joined) (?:an?|the) (?:video |audio )?(?:chat|call)"
+    r"|missed (?:a|your) (?:video |audio )?call(?: from [^\Wa-z][^,.!?]*)?"
     r"|(?:voted|changed \w+ vote|removed \w+ vote) .{0,300} in the poll.{0,300}|are now connected on Messenger)\.?"
 )
 _NAMELESS = ("", "facebook user", "instagram user")
