@@ -175,6 +175,14 @@ def test_a_tools_object_that_looks_like_a_block_keeps_all_its_content(chat, kind
     assert json.loads(note.text) == result
 
 
+@pytest.mark.one_database
+def test_nothing_of_a_message_goes_unsaid(chat, caplog):
+    result = {"subject": "Invoice", "encrypted_content": "zz"}
+    added = chat.add_messages(["a\0b", {"type": "customer", "message": "Hi"}, {"role": "tool", "content": result}])
+    assert [note.text for note in added] == ["a\ufffdb", json.dumps(result)]
+    assert "'customer' is left out" in caplog.text
+
+
 def test_a_message_that_cannot_be_stored_as_it_is_does_not_stop_the_history(chat, monkeypatch, caplog):
     monkeypatch.setattr("casenote.notes.conversations.storing.MAX_TEXT_CHARS", 30)
     history = [

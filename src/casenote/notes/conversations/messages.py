@@ -1,6 +1,7 @@
 """Read a chat message in any of the common shapes, and tell whether it is worth remembering."""
 
 import json
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -130,7 +131,7 @@ def parse_message(item: object) -> list[Message]:
     Each tool result in it is a message of its own. Tool calls and a model's reasoning say nothing.
     """
     if isinstance(item, str):
-        return [Message(item, "user")]
+        return [_tidied(Message(item, "user"))]
     if isinstance(item, list | tuple) and _is_pair(item):
         item = {"role": item[0], "content": item[1]}
     if isinstance(choices := _get(item, "choices"), list) and choices:
@@ -198,7 +199,9 @@ def _parse_one(item: object) -> list[Message]:
     else:
         content = _get(item, "content", "parts", "text") or _get(_get(item, "audio"), "transcript")
     if named is None and kind and content is None and _role_of(kind) is None:
-        return []  # Providers keep adding kinds of items, and one would stop every later history.
+        # Providers keep adding kinds of items, and to refuse one would stop every later history.
+        logging.getLogger("casenote").warning("a message of the unknown type %.40r is left out", kind)
+        return []
     if named is None and not kind:
         raise InputError(f'it has no role; write it like {{"role": "user", "content": "..."}}, not {item!r:.60}')
     spelled = str(getattr(named, "value", named) or kind)
@@ -261,7 +264,7 @@ def _is_data(block: object) -> bool:
         return not _image_url(block)
     if kind in _DOCUMENTS:
         return not (block.keys() & _PAYLOADS)
-    return "text" in block and (kind not in (None, *_TEXTS) or not block.keys() <= _TEXT_KEYS)
+    return "text" in block and (kind not in (None, *_TEXTS) or any(block[key] for key in block.keys() - _TEXT_KEYS))
 
 
 def _tidied(message: Message) -> Message:
@@ -283,7 +286,7 @@ def _as_json(value: object) -> str:
     def plain(unknown: Any) -> object:
         return unknown.model_dump(mode="json") if hasattr(unknown, "model_dump") else str(unknown)
 
-    if _get(value, "encrypted_content"):  # A web search's result: only its provider can read the page.
+    if _get(value, "type") == "web_search_result":  # Only its provider can read the encrypted page.
         value = {name: _get(value, name) for name in ("title", "url")}
     try:
         return json.dumps(value, ensure_ascii=False, default=plain)
