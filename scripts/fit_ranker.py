@@ -26,7 +26,7 @@ from casenote.search.candidates import WeighedQuery, find_candidates
 from casenote.search.query import read_query
 from casenote.search.signals import ROW, SIGNALS, Measured, measure
 from casenote.statements import currency
-from casenote.statements.answering import Answers
+from casenote.statements.answering import HITS_WEIGHED, Answers
 from casenote.store import notes, passages
 from casenote.store.index import Floats
 
@@ -179,9 +179,9 @@ def collect(store: Memory, context: Context, corpora: Sequence[tuple[str, Corpus
                     both = {words: measure(index, weighed, pool, use_words=words) for words in examples}
                     # The ranker is yet to be fitted, so closeness picks the notes whose statements are weighed.
                     closeness = both[True].signals[[ROW["meaning.rare_words"], ROW["words.rare"]]].sum(axis=0)
-                    closest = dict.fromkeys(seqs[np.argsort(-closeness)].tolist(), 0.0)
+                    closest = list(dict.fromkeys(seqs[np.argsort(-closeness)].tolist()))[:HITS_WEIGHED]
                     asked = currency.Question(scoped, currency.Timeline(transaction), query.text, query.encoding)
-                    stated = Answers(asked, closest).stated
+                    stated = Answers(asked, dict.fromkeys(closest, 0.0), set).stated
                     for words, own in examples.items():
                         own.append(Example(source, question, weighed, both[words], seqs, relevant, stated))
     return examples

@@ -103,6 +103,28 @@ def test_a_remark_leaves_a_fact_alone(memory, fact, remark):
     assert fact in texts(memory.profile().facts)
 
 
+def test_the_present_answer_depends_on_the_filters_and_not_on_k(memory):
+    say(memory, "I drive a Corolla.", "I have two cats.", "My sister drives a Jeep.", thread="spring")
+    [kia] = say(memory, "Traded the Corolla in for a Kia on Saturday.", thread="autumn")
+    firsts = [memory.search("What car do I drive?", k)[0] for k in (1, 10)]
+    assert [hit.note.id for hit in firsts] == [kia.id] * 2 and firsts[0].relevance == firsts[1].relevance
+
+    other = memory.scoped("other")
+    say(other, "I have two cats.", thread="pets")
+    alone = other.search("What car do I drive?")[0].relevance
+    say(other, "I drive a Corolla.", thread="cars")
+    assert other.search("What car do I drive?", thread="pets")[0].relevance < alone + 0.1
+
+
+def test_unrelated_news_and_instructions_replace_nothing(memory):
+    rules = ["When you write code, add type hints.", "Give temperatures in Celsius from now on.", "no emojis. ever."]
+    news = ["My dentist appointment has moved to the 19th.", "Switched the electricity to Energia."]
+    say(memory, *rules, *news)
+    profile = memory.profile()
+    assert all(rule[:9] in standing(memory) for rule in rules)
+    assert sorted(texts(profile.facts)) == sorted(news)
+
+
 def test_one_person_does_not_move_another(memory):
     memory.add("I live in Berlin.", author="Ana")
     memory.add(MOVED, author="Ben")

@@ -10,7 +10,7 @@ from casenote.cases.fields import OWN_FIELDS, check_fields, check_task, content_
 from casenote.context import Context
 from casenote.errors import InputError
 from casenote.limits import check_count, check_json_object, check_name, check_optional, check_share
-from casenote.notes.adding import batches
+from casenote.notes.batching import batches
 from casenote.store import recalls
 from casenote.store.cases import CaseFields, StoredCase
 from casenote.store.values import digest, from_micros, to_micros

@@ -13,7 +13,8 @@ from casenote.files.readers.pages import is_lost
 from casenote.files.reading import Input
 from casenote.files.rows import Row
 from casenote.files.source import Options
-from casenote.notes.adding import ADDED_AGAIN, Draft, add_notes, batches
+from casenote.notes.adding import ADDED_AGAIN, Draft, add_notes
+from casenote.notes.batching import batches
 from casenote.notes.conversations.storing import store_once
 from casenote.notes.editing import commit, prepare, reindexed
 from casenote.records.imports import ImportReport

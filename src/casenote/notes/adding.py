@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from casenote.context import Context
 from casenote.errors import CasenoteError, InputError
 from casenote.limits import check_name
+from casenote.notes.batching import batches
 from casenote.notes.editing import Editor, Prepared, commit, content_label, prepare, reindexed
 from casenote.notes.images.ocr import read_images, with_words
 from casenote.notes.images.pictures import Picture, check_pictures, with_files_read
@@ -19,11 +20,7 @@ from casenote.store.revisions import Origin
 from casenote.store.values import new_id, to_micros
 from casenote.times import now
 
-T = TypeVar("T")
-
 ADDED_AGAIN = "added again"  # the reason of its revision
-_BATCH_NOTES = 500
-_BATCH_CHARS = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,18 +98,6 @@ def add_notes(context: Context, drafts: Sequence[Draft], progress: Callable[[int
 def size_of(fields: NoteFields) -> int:
     """In characters of text. Metadata costs more, since each of its values gets labels."""
     return len(fields.text) + 5 * len(repr(fields.metadata))
-
-
-def batches(items: Sequence[T], size: Callable[[T], int]) -> list[list[T]]:
-    groups: list[list[T]] = []
-    chars = 0
-    for item in items:
-        if not groups or len(groups[-1]) == _BATCH_NOTES or chars > _BATCH_CHARS:
-            groups.append([])
-            chars = 0
-        groups[-1].append(item)
-        chars += size(item)
-    return groups
 
 
 def prepare_drafts(context: Context, drafts: Sequence[Draft]) -> Prepared:

@@ -16,6 +16,7 @@ from casenote.embedding.base import Encoding
 from casenote.errors import ConflictError, InputError
 from casenote.limits import MAX_CONTEXT_CHARS, MAX_NAME_CHARS, check_name, check_optional, check_share
 from casenote.notes import linking
+from casenote.notes.batching import batches
 from casenote.notes.images.ocr import read_images, with_words
 from casenote.notes.images.pictures import Picture, check_pictures, with_files_read
 from casenote.records.images import Image
@@ -36,6 +37,7 @@ from casenote.store.values import digest
 
 ADDED = "add:"  # With a note's id, the id of its first revision.
 RELINK = "relink"  # the action that drops an automatic link
+_EMBEDDED_CHARS = 50_000  # at once, whose word vectors are held until their statements are read
 _IDENTIFYING = (
     "text", "author", "time", "thread", "keywords", "context", "tags", "category", "source", "metadata", "expires",
 )  # fmt: skip
@@ -52,7 +54,8 @@ class Prepared:
     images: Mapping[str, Image] = field(default_factory=dict)  # by id, with the words found in them
 
     def embed(self, documents: Iterable[Document]) -> None:
-        if missing := [document for document in dict.fromkeys(documents) if document not in self.passages]:
+        unknown = [document for document in dict.fromkeys(documents) if document not in self.passages]
+        for missing in batches(unknown, lambda document: len(document.text), _EMBEDDED_CHARS):
             encodings: dict[str, Encoding] = {}
             speeches = filter(None, (document.speech for document in missing))
             self.readings.update(read_speeches(self.context, speeches, encodings).items())

@@ -1,6 +1,6 @@
 """Turn notes and cases into passages for the index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -21,6 +21,7 @@ from casenote.store.values import digest, to_micros
 # A description nudges a note's vector and never replaces it, so a poor one does little harm.
 _DESCRIPTION_WEIGHT = 0.3
 _DESCRIPTION_CHARS = 1_000
+_ENCODED_AT_ONCE = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,29 +46,41 @@ def build_passages(
 ) -> list[list[Passage]]:
     """Calls the embedder for the texts that are not `known`, so no transaction may be open."""
     pieces = [split(document.text) for document in documents]
-    descriptions = (document.description[:_DESCRIPTION_CHARS] for document in documents if document.description)
-    texts = list(dict.fromkeys([*(piece for own in pieces for piece in own), *descriptions]))
-    texts = [text for text in texts if text not in known]
-    encodings = {**known, **dict(zip(texts, context.encode(texts), strict=True))}
-    return [
-        [
-            _passage(document, piece, encodings, readings.get(document.speech, []), first=position == 0)
-            for position, piece in enumerate(own)
-        ]
-        for document, own in zip(documents, pieces, strict=True)
-    ]
+    descriptions = ([one.description[:_DESCRIPTION_CHARS]] * bool(one.description) for one in documents)
+    texts = [text for description, own in zip(descriptions, pieces, strict=True) for text in (*description, *own)]
+    encodings = _encode(context, texts, known)
+    built = []
+    for document, own in zip(documents, pieces, strict=True):
+        described, stated = next(encodings) if document.description else None, readings.get(document.speech, [])
+        built.append(
+            [_passage(document, piece, next(encodings), described, stated, first=not n) for n, piece in enumerate(own)]
+        )
+    return built
+
+
+def _encode(context: Context, texts: list[str], known: Mapping[str, Encoding]) -> Iterator[Encoding]:
+    """A part at a time, since a passage's word vectors take a thousand times the room of its text."""
+    for start in range(0, len(texts), _ENCODED_AT_ONCE):
+        part = texts[start : start + _ENCODED_AT_ONCE]
+        missing = [text for text in dict.fromkeys(part) if text not in known]
+        fresh = dict(zip(missing, context.encode(missing), strict=True))
+        yield from (known.get(text) or fresh[text] for text in part)
 
 
 def _passage(
-    document: Document, text: str, encodings: dict[str, Encoding], readings: list[Reading], *, first: bool
+    document: Document,
+    text: str,
+    encoding: Encoding,
+    described: Encoding | None,
+    readings: list[Reading],
+    *,
+    first: bool,
 ) -> Passage:
-    encoding = encodings[text]
     vector, words, terms = encoding.vector, pack_words(encoding), text_terms(text)
     if first and (document.description or document.labels):
         # Only new terms: a description that repeats the text must not count it twice.
         terms += sorted(set(text_terms(f"{document.description} {document.labels}")) - set(terms))
-        if document.description:
-            described = encodings[document.description[:_DESCRIPTION_CHARS]]
+        if described:
             vector = vector + _DESCRIPTION_WEIGHT * described.vector
             words += pack_words(described, skip=encoding.words)
     terms += text_terms(document.author or "")

@@ -18,7 +18,7 @@ from casenote.search.excerpts import passage_text
 from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
 from casenote.search.relevance import estimate
-from casenote.statements.answering import Answers
+from casenote.statements.answering import HITS_WEIGHED, Answers
 from casenote.statements.currency import Currency, Question, Timeline
 from casenote.store import blocks, links, notes, revisions
 from casenote.store.database import Transaction
@@ -219,7 +219,8 @@ class Results:
     def prefer_latest(self, question: Question) -> dict[int, Currency]:
         """The same for single statements. Gives what later ones make of each note that they bear on."""
         best = self.best()
-        answers = Answers(question, {result.seq: result.score for result in best})
+        scores = {seq: self.ranking.scores.item(self._positions[seq]) for seq in self._leading}
+        answers = Answers(question, scores, self._passing)
         self.stated, answer = answers.stated, answers.current()
         if answer and (result := self._fetch(answer)) and result is not best[0]:
             result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
@@ -246,11 +247,15 @@ class Results:
                 successor.score, successor.via, successor.link_reason = result.score, self.stored[result.seq].id, reason
             result.score -= _OUTDATED_PENALTY
 
+    def _passing(self, seqs: list[int]) -> list[int]:
+        passing: list[int] = (self._index.passages_of(seqs, 1) >> PART_BITS).tolist()
+        return passing
+
     def _fetch(self, seq: int) -> Result | None:
         """None for a note that the filters keep out."""
         if seq in self._positions:
             return self._admit(seq)
-        if not len(self._index.passages_of([seq], 1)):
+        if not self._passing([seq]):
             return None
         return self._results.setdefault(seq, Result(seq, -np.inf, None))
 
@@ -261,11 +266,13 @@ class Results:
         seqs = (ranking.pool.ids[order] >> PART_BITS).tolist()
         # Worst first, so that each note ends up with its best passage.
         self._positions = dict(zip(seqs[::-1], order.tolist()[::-1], strict=True))
+        ranked = list(dict.fromkeys(seqs))
+        self._leading = ranked[
+            :HITS_WEIGHED
+        ]  # However few hits are asked for, so that the first does not depend on it.
         self._results: dict[int, Result] = {}
-        for seq in seqs:
+        for seq in ranked[: self._k]:
             self._admit(seq)
-            if len(self._results) == self._k:
-                break
 
     def _admit(self, seq: int) -> Result:
         position = self._positions[seq]

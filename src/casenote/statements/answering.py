@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from casenote.statements import heads
 from casenote.statements.currency import Question
@@ -11,12 +11,13 @@ from casenote.statements.indexing import slot_key
 from casenote.store import links, notes, statements
 from casenote.store.statements import StoredStatement, Verdict
 
+HITS_WEIGHED = 10
 _MAX_QUESTION_CHARS = 160
 _ABOUT_ME = re.compile(r"\b(?:i|my|me|we|our|user)\b", re.IGNORECASE)
 # The past, the assistant's words, dates and identifiers are the ranker's to find.
 _ASKS_FOR_MORE = re.compile(r"\b(?:did|was|were|used to|ago|before|previous\w*|you)\b|\d", re.IGNORECASE)
 _SURE_QUESTION = 0.6
-_HITS_WEIGHED, _SLOT_CANDIDATES, _STATEMENTS_WEIGHED = 10, 24, 8
+_SLOT_CANDIDATES, _STATEMENTS_WEIGHED = 24, 8
 _UNSTATED = 0.3  # the chance that a best hit answers, if it has no statement
 _MAX_STEPS = 20
 # Log odds that a later statement is the present answer. They were tuned on questions about changed and unchanged facts.
@@ -26,11 +27,13 @@ _LEAST_IF_SURE = -3.0  # Even a sure replacement must bear on the question, or a
 
 
 class Answers:
-    """`scores` are the ranker's, by seq, the best first."""
+    """`scores` are those of the best notes, by seq. `passing` picks the seqs that pass the search's filters."""
 
-    def __init__(self, question: Question, scores: Mapping[int, float]) -> None:
+    def __init__(
+        self, question: Question, scores: Mapping[int, float], passing: Callable[[list[int]], Collection[int]]
+    ) -> None:
         self._question, self._timeline = question, question.timeline
-        self._scores = dict(list(scores.items())[:_HITS_WEIGHED])
+        self._scores, self._passing = scores, passing
         self._chances: dict[StoredStatement, float] = {}
         if scores and len(question.text) <= _MAX_QUESTION_CHARS:
             self._weigh(self._candidates())
@@ -65,9 +68,13 @@ class Answers:
         found = statements.of_user(transaction, self._scores, at)
         if (found or _ABOUT_ME.search(question.text)) and (slot := int(question.gist.slots.argmax())):
             keyed = statements.until(transaction, [slot_key(slot)], at, _SLOT_CANDIDATES)
-            found += statements.by_id(transaction, {one for _, _, one in keyed}, at).values()
+            found += self._allowed(list(statements.by_id(transaction, {one for _, _, one in keyed}, at).values()))
         closest = sorted(dict.fromkeys(one for one in found if not one.speaker), key=question.closeness, reverse=True)
         return closest[:_STATEMENTS_WEIGHED] + [one for one in closest[_STATEMENTS_WEIGHED:] if not self._gap(one)][:1]
+
+    def _allowed(self, said: list[StoredStatement]) -> list[StoredStatement]:
+        passing = self._passing(sorted({one.seq for one in said})) if said else ()
+        return [one for one in said if one.seq in passing]
 
     def _weigh(self, said: list[StoredStatement]) -> None:
         if new := [one for one in said if one not in self._chances]:
@@ -82,7 +89,8 @@ class Answers:
 
     def _successor(self, answer: StoredStatement) -> StoredStatement | None:
         question, timeline = self._question, self._timeline
-        sure, unsure = (timeline.followers(answer, verdict) for verdict in (Verdict.REPLACES, Verdict.MAY_REPLACE))
+        verdicts = (Verdict.REPLACES, Verdict.MAY_REPLACE)
+        sure, unsure = (self._allowed(timeline.followers(answer, verdict)) for verdict in verdicts)
         if not sure and question.restates(answer):
             return None
         self._weigh(sure or unsure)

@@ -4,14 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from casenote.context import Context
 from casenote.embedding.base import Encoding
 from casenote.records.notes import NoteFields
 from casenote.records.statements import FACT, INSTRUCTION, PREFERENCE, STATEMENT_KINDS
 from casenote.search.clauses import Clause, split_clauses
-from casenote.search.splitting import split
+from casenote.search.splitting import spans
 from casenote.statements import heads
 from casenote.statements.gist import Gist
 from casenote.statements.heads import Heads
@@ -102,9 +101,14 @@ def read_speeches(
         if missing := [text for text in dict.fromkeys(texts) if network.dim and text not in encodings]:
             encodings.update(zip(missing, context.encode(missing), strict=True))
 
-    passages = {speech: split(speech.text) for speech in speeches}
-    embed(passage for own in passages.values() for passage in own)
-    rough = {speech: list(_in_passing(network, speech, own, encodings)) for speech, own in passages.items()}
+    placed = {speech: list(_placed_clauses(speech)) for speech in speeches}
+    embed(passage for own in placed.values() for _, passage, _ in own)
+    rough = {
+        speech: [
+            (one, read_gist(network, one.own_words, encodings.get(passage), before)) for one, passage, before in own
+        ]
+        for speech, own in placed.items()
+    }
     again = {
         (speech, clause): clause.own_words
         for speech, own in rough.items()
@@ -121,17 +125,13 @@ def read_speeches(
     return readings
 
 
-def _in_passing(
-    network: Heads, speech: Speech, passages: list[str], encodings: dict[str, Encoding]
-) -> Iterator[tuple[Clause, Gist]]:
-    starts = [speech.text.find(passages[0])] if passages else []
-    for previous, passage in pairwise(passages):
-        starts.append(speech.text.find(passage, starts[-1] + len(previous)))
+def _placed_clauses(speech: Speech) -> Iterator[tuple[Clause, str, str]]:
+    """Each clause with its passage, and the part of that which comes before it."""
+    passages = list(spans(speech.text))
     for clause in _clauses(speech):
-        n = max(bisect_right(starts, clause.start) - 1, 0)
-        before = speech.text[starts[n] : clause.start]
+        start, end = passages[max(bisect_right(passages, clause.start, key=lambda span: span[0]) - 1, 0)]
         if speech.users or not (clause.text.endswith("?") or clause.text.count(" ") < 2):
-            yield clause, read_gist(network, clause.own_words, encodings.get(passages[n]), before)
+            yield clause, speech.text[start:end], speech.text[start : clause.start]
 
 
 def _deserves_a_pass(speech: Speech, gist: Gist, clauses: int) -> bool:

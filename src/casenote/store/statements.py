@@ -99,8 +99,9 @@ def newest(transaction: Transaction, kind: str, at: int, limit: int) -> list[Sto
 
 
 def latest_gists(transaction: Transaction, before: int, limit: int) -> dict[int, bytes]:
-    """By id, from the notes before that seq."""
-    sql = "SELECT id, gist FROM statements WHERE scope = ? AND seq < ? ORDER BY seq DESC, id DESC LIMIT ?"
+    """By id, the user's own among the last statements of the notes before that seq."""
+    latest = "SELECT id, gist, speaker FROM statements WHERE scope = ? AND seq < ? ORDER BY seq DESC, id DESC LIMIT ?"
+    sql = f"SELECT id, gist FROM ({latest}) AS latest WHERE speaker = 0"
     return dict(transaction.rows(sql, transaction.scope, before, limit))
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 
@@ -30,6 +30,7 @@ _SHOWN_CHARS = 1_000  # of an item
 # Cosines of the default embedder. Any other has a scale of its own, so by it nothing is erased.
 _RELATED, _SAME_SUBJECT = 0.35, 0.55
 _ONE_SUBJECT_CHARS = 400
+_MAX_FOLLOW_UPS = 200
 
 
 def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | None) -> Forgotten:
@@ -47,7 +48,7 @@ def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | N
         found = _with_whole_items(transaction, found)
         listed = _listed(found)
         near = [note_id for note_id in near if note_id not in listed][:_MAX_RELATED]
-        near = list(dict.fromkeys([*_follow_ups(transaction, subject, found), *near]))
+        near = list(dict.fromkeys([*islice(_follow_ups(transaction, subject, found), _MAX_FOLLOW_UPS), *near]))
         if only is not None:
             if not isinstance(only, Iterable):
                 raise InputError(f"only must be a list of ids, not {type(only).__name__}")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from casenote.context import Context
-from casenote.notes.adding import batches, size_of
+from casenote.notes.adding import size_of
+from casenote.notes.batching import batches
 from casenote.notes.editing import commit, prepare
 from casenote.store import notes
 from casenote.store.notes import StoredNote

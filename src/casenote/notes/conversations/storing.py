@@ -10,7 +10,8 @@ from typing import Any
 from casenote.context import Context
 from casenote.errors import InputError
 from casenote.limits import MAX_TEXT_CHARS
-from casenote.notes.adding import Draft, batches, make_draft, prepare_drafts, store_drafts
+from casenote.notes.adding import Draft, make_draft, prepare_drafts, store_drafts
+from casenote.notes.batching import batches
 from casenote.notes.conversations.matching import Sent, match
 from casenote.notes.conversations.messages import Message, as_items, parse_item, without_memory, worth_keeping
 from casenote.notes.editing import commit
