@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,15 +23,21 @@ from casenote.times import now
 
 _FOLDS = 5
 _MIN_ROWS = 20
-# One-sided, at 5%.
-# Folds train on each other's rows, which widens the score but also lowers it where there is no signal.
-_PROMOTION_Z = 1.65
+# One-sided, at 5%: 1.65 times the root of 2, since folds train on each other's rows and so count each pair twice.
+_PROMOTION_Z = 2.33
 _QUERY_RANK = 32
 _CASE_RANK = 160
 _DIFFICULTY_RIDGE = 4.0
 _LIFT_RIDGE = 4.0
 _MAX_STEPS = 60
 Ranker = Callable[[Floats, Floats], Floats]
+
+
+class Gain(NamedTuple):
+    """`variance` is that of `value` if the new ranker were no better."""
+
+    value: float
+    variance: float
 
 
 def train(context: Context, seed: int = 0) -> TrainReport:
@@ -79,7 +86,7 @@ def train_every(context: Context, outcomes: int) -> None:
 
 def _cross_validate(
     data: Trials, design: "Design", current: InUse | None, seed: int
-) -> tuple[dict[str, float], list[float]]:
+) -> tuple[dict[str, float], list[Gain]]:
     """Score every trial with a model that saw none of its query's rows."""
     used, positions = np.unique(design.query_of, return_inverse=True)
     folds = np.random.default_rng(seed).permutation(len(used))[positions] % _FOLDS
@@ -87,7 +94,7 @@ def _cross_validate(
         [by_similarity(data.queries[t.query], data.cases[t.shown]).mean() if t.shown else 0 for t in data.trials]
     )
     predicted = {name: np.zeros(len(folds)) for name in ("", "baseline_", "query_")}
-    gains: list[float] = []
+    gains: list[Gain] = []
     for fold in range(_FOLDS):
         held = folds == fold
         difficulty, scorer = design.fit(~held)
@@ -212,7 +219,7 @@ def accuracy_and_f1(predicted: NDArray[np.bool_], labels: NDArray[np.bool_]) -> 
     return float((predicted == labels).mean()), float(2 * (predicted & labels).sum() / (predicted.sum() + labels.sum()))
 
 
-def choice_gains(data: Trials, trials: Sequence[Trial], expected: Numbers, new: Ranker, old: Ranker) -> list[float]:
+def choice_gains(data: Trials, trials: Sequence[Trial], expected: Numbers, new: Ranker, old: Ranker) -> list[Gain]:
     """Independent pieces of evidence that `new` ranks the cases that help above where `old` ranks them.
 
     Cases are only ever compared within one query, so knowing how hard a query is earns nothing. The evidence is a
@@ -221,28 +228,36 @@ def choice_gains(data: Trials, trials: Sequence[Trial], expected: Numbers, new: 
 
     def promotions(query: int, cases: list[int]) -> dict[int, float]:
         vector, features = data.queries[query], data.cases[cases]
-        moved = (_ranks(new(vector, features)) - _ranks(old(vector, features))) / len(cases)
+        moved = _standardised(new(vector, features)) - _standardised(old(vector, features))
         return dict(zip(cases, moved.tolist(), strict=True))
 
-    gains = []
+    drawn = []  # each trial's surprise, and how far `new` would have foretold it
     by_query: defaultdict[int, list[Trial]] = defaultdict(list)
     for trial in trials:
         if trial.draws:
             moved = promotions(trial.query, trial.considered)
             surprise = trial.reward - float(expected[trial.query])
-            gains.append(surprise * sum(moved[case] * draw for case, draw in trial.draws.items()))
+            drawn.append((surprise, sum(moved[case] * draw for case, draw in trial.draws.items())))
         else:
             by_query[trial.query].append(trial)
+    noise = sum(surprise**2 for surprise, _ in drawn) / max(len(drawn), 1)
+    gains = [Gain(surprise * foretold, noise * foretold**2) for surprise, foretold in drawn]
     for query, own in by_query.items():
         mean = sum(trial.reward for trial in own) / len(own)
         moved = promotions(query, sorted({case for trial in own for case in trial.shown}))
-        gains.append(sum((t.reward - mean) * sum(moved[c] for c in t.shown) / len(t.shown) for t in own) / len(own))
-    return [gain for gain in gains if abs(gain) > 1e-9]
+        value = sum((t.reward - mean) * sum(moved[c] for c in t.shown) / len(t.shown) for t in own) / len(own)
+        gains.append(Gain(value, value**2))
+    return [gain for gain in gains if gain.variance > 1e-12]
 
 
-def z_score(gains: Sequence[float]) -> float:
-    """Scaled by the gains' own size, not their spread, so that a few equal gains prove nothing."""
-    return sum(gains) / math.hypot(*gains) if gains else 0.0
+def z_score(gains: Sequence[Gain]) -> float:
+    """Variances are about zero and not about the mean, so that a few equal gains prove nothing."""
+    return sum(gain.value for gain in gains) / math.sqrt(sum(gain.variance for gain in gains)) if gains else 0.0
+
+
+def _standardised(scores: Floats) -> Floats:
+    standard: Floats = (scores - scores.mean()) / (scores.std() + np.float32(1e-4))
+    return standard
 
 
 def _ranks(scores: Numbers) -> Numbers:
