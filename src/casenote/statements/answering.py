@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from casenote.statements import heads
 from casenote.statements.currency import Question
-from casenote.statements.gist import answer_chances
+from casenote.statements.gist import answer_chances, compare
 from casenote.statements.indexing import slot_key
 from casenote.store import links, notes, statements
 from casenote.store.statements import StoredStatement, Verdict
@@ -21,8 +21,8 @@ _SLOT_CANDIDATES, _STATEMENTS_WEIGHED = 24, 8
 _UNSTATED = 0.3  # the chance that a best hit answers, if it has no statement
 _MAX_STEPS = 20
 # Log odds that a later statement is the present answer. They were tuned on questions about changed and unchanged facts.
-_BY_ANSWER, _BY_CLOSENESS, _BY_GAP, _BY_NEWS, _IF_ANSWER_IS_NEWS, _IF_REPLACES_ANOTHER = 0.5, 1.7, 0.2, 1.55, -1.8, -1.0
-_IF_UNPAIRED = -1.65
+_BIAS, _BY_ANSWER, _BY_CLOSENESS, _BY_GAP, _BY_NEWS, _BY_REPLACING = -0.35, 0.4, 1.4, 0.13, 1.6, 0.47
+_IF_PAIRED, _IF_ANSWER_IS_NEWS, _IF_REPLACES_ANOTHER = 1.0, -2.2, -1.6
 _LEAST_IF_SURE = -3.0  # Even a sure replacement must bear on the question, or a chain of them drifts.
 
 
@@ -95,21 +95,27 @@ class Answers:
             return None
         self._weigh(sure or unsure)
         later = sure or [one for one in self._chances if one.order > answer.order and one.seq != answer.seq]
-        replacing = statements.replacing(timeline.transaction, [one.id for one in later]) if later else set()
-
-        def odds(one: StoredStatement) -> float:
-            return (
-                _IF_UNPAIRED * (not sure and one not in unsure)
-                + _BY_ANSWER * _log_odds(self._chances[one])
-                + _BY_CLOSENESS * question.closeness(one)
-                + _BY_GAP * self._gap(one)
-                + _BY_NEWS * question.gist_of(one).change
-                + _IF_ANSWER_IS_NEWS * question.gist_of(answer).change
-                + _IF_REPLACES_ANOTHER * (one.id in replacing)
-            )
-
-        best = max(reversed(later), key=odds, default=None)
-        return best if best and odds(best) > (_LEAST_IF_SURE if sure else 0) else None
+        if not later:
+            return None
+        replacing = statements.replacing(timeline.transaction, [one.id for one in later]).difference(
+            one.id for one in sure
+        )
+        said = question.gist_of(answer)
+        replaces = compare(question.heads, [(said, question.gist_of(one)) for one in later])[:, -1].tolist()
+        odds = {
+            one: _BIAS
+            + _BY_ANSWER * _log_odds(self._chances[one])
+            + _BY_CLOSENESS * question.closeness(one)
+            + _BY_GAP * self._gap(one)
+            + _BY_NEWS * question.gist_of(one).change
+            + _BY_REPLACING * _log_odds(chance)
+            + _IF_PAIRED * (one in sure or one in unsure)
+            + _IF_ANSWER_IS_NEWS * said.change
+            + _IF_REPLACES_ANOTHER * (one.id in replacing)
+            for one, chance in zip(later, replaces, strict=True)
+        }
+        best = max(reversed(later), key=odds.__getitem__)
+        return best if odds[best] > (_LEAST_IF_SURE if sure else 0) else None
 
 
 def _log_odds(chance: float) -> float:
