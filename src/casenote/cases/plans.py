@@ -16,6 +16,7 @@ from casenote.context import Context
 from casenote.records.cases import SUCCESS, Case, Lesson, PlanEvidence
 from casenote.settings import Settings
 from casenote.store.index import Floats
+from casenote.store.index.vectors import product
 
 _LISTED = 10
 _CONSIDERED = 12
@@ -106,13 +107,13 @@ class _Adviser:
         tasks, plans = self._features[:, :dim], self._features[:, dim:-1]
         self._cosines = np.where([case.task_key == key for case in self._cases], 1, tasks @ vector)
         self._closeness = scale(self._cosines)
-        self._numbers = np.array(pool_plans([case.fields for case in self._cases], scale(plans @ plans.T)))
+        self._numbers = np.array(pool_plans([case.fields for case in self._cases], scale(product(plans, plans.T))))
         self._tried = tried = np.array([one.case for one in nearby.tries])
         self._rewards = np.array([one.reward for one in nearby.tries], np.float32)
         wordings = plans[np.unique(self._numbers, return_index=True)[1]]
-        between = scale(tasks @ tasks.T)
+        between = scale(product(tasks, tasks.T))
         closeness = np.vstack([between[tried], self._closeness])[:, tried]
-        fits = scale(np.vstack([tasks[tried], vector]) @ wordings.T)
+        fits = scale(product(np.vstack([tasks[tried], vector]), wordings.T))
         self._chances: Chances = estimate_chances(Tries(closeness, fits, self._numbers[tried], self._rewards))
         self._is_similar = (self._closeness >= self._chances.similar) & (self._cosines >= settings.case_similarity)
         if self._is_similar.sum() > _WITNESSES:

@@ -18,6 +18,7 @@ from casenote.search.query import Query, named_authors
 from casenote.search.terms import as_array, word_terms
 from casenote.search.word_match import best_matches
 from casenote.store.index import Floats, Index, Pool
+from casenote.store.index.vectors import product
 
 # A name is a group, a dot, and the signal's own name. Each line is filled at once.
 SIGNALS = (
@@ -89,7 +90,7 @@ def measure(index: Index, weighed: WeighedQuery, pool: Pool, *, use_words: bool 
         if on_topic > _OFF_TOPIC:
             signals[ROW["words.expected"]], matches = on_topic * matches[-1], matches[:-1]
     mean = np.full(len(vectors), 1 / len(vectors), np.float32) @ vectors
-    signals[:4] = np.array([query.encoding.vector, focus, mean, query.expected]) @ vectors.T
+    signals[:4] = product(np.array([query.encoding.vector, focus, mean, query.expected]), vectors.T)
     cosines = signals[0].copy()
     if (spread := 1.0 if query.preset else _spread(mean, len(vectors))) < 1:
         signals[:3] = 1 - (1 - signals[:3]) / spread

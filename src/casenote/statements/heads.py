@@ -20,6 +20,7 @@ from casenote.embedding.base import Encoding
 from casenote.embedding.loading import DEFAULT_EMBEDDER
 from casenote.search.terms import UNSPACED, fold, pattern_for
 from casenote.store.index import Floats
+from casenote.store.index.vectors import product
 
 # The columns of a clause's chances: what it is, how it is put, whether it is a hard limit, and then what it is about.
 CHATTER, FACT, PREFERENCE, INSTRUCTION, QUESTION, PASTES, INTRODUCES = range(7)
@@ -49,8 +50,9 @@ class Heads:
     def read(self, words: list[str], vectors: Floats) -> tuple[Floats, NDArray[np.intp]]:
         """A clause's chances, and the part that each word plays."""
         w = self.weights
-        hidden = np.maximum(vectors @ w["context"] + w["table"][buckets(words)].sum(axis=1) @ w["word"] + w["bias"], 0)
-        hidden = np.maximum(hidden @ w["own"] + hidden.mean(axis=0) @ w["others"] + w["mixed_bias"], 0)
+        spelled = product(w["table"][buckets(words)].sum(axis=1), w["word"])
+        hidden = np.maximum(product(vectors, w["context"]) + spelled + w["bias"], 0)
+        hidden = np.maximum(product(hidden, w["own"]) + hidden.mean(axis=0) @ w["others"] + w["mixed_bias"], 0)
         pooled = np.concatenate([hidden.max(axis=0), hidden.mean(axis=0), vectors.mean(axis=0)])
         logits = pooled @ w["out"] + w["out_bias"]
         groups = (logits[:PLAIN], logits[PLAIN:CONSTRAINT], np.array([logits[CONSTRAINT], 0]), logits[SLOTS:])

@@ -15,6 +15,7 @@ SMALL = 4_000  # passages
 _VOTERS = 71  # dimensions. More would cost in proportion, and find little more.
 _VOTE_BLOCK = 8_192  # words of 64 rows, so that the running counts stay in the processor's cache
 _SIGNED_AT_ONCE = 2_048  # rows
+_MAX_UNTHREADED = 262_144  # multiplications, in OpenBLAS
 _CENTRE_SAMPLE = 2_000  # rows
 
 Bits = NDArray[np.uint64]
@@ -24,6 +25,14 @@ def unit_rows(vectors: NDArray[Any]) -> Floats:
     floats = vectors.astype(np.float32)
     floats /= np.sqrt(np.maximum(np.vecdot(floats, floats), 1e-12))[:, None]
     return floats
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right`. A larger one would wake BLAS threads, which then spin and slow the embedder."""
+    if left.size * right.shape[1] <= _MAX_UNTHREADED:
+        return left @ right
+    rows: Floats = (left[:, None] @ right)[:, 0]
+    return rows
 
 
 class Vectors:
@@ -54,7 +63,7 @@ class Vectors:
         return floats[slots] if len(floats) else unit_rows(self._read(slots))
 
     def nearest(self, vector: Floats, count: int, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.int64], Floats]:
-        # vecdot, because a matrix product wakes BLAS threads, which then spin and slow the embedder.
+        # vecdot, which never wakes BLAS threads.
         if len(self._floats.values):
             slots = allowed.nonzero()[0]
             cosines = np.vecdot(self._floats.values, vector)[slots]
