@@ -1,6 +1,7 @@
 """Fit the ranker and its relevance on the training splits, and write the weights into the package.
 
 Usage: python scripts/fit_ranker.py DATA, a folder that holds locomo/, beam/ and hotpotqa/. It takes ten minutes.
+Fit the statements' networks first, since this reads with them.
 
 It also prints each set's recall on its test split, with the set in the fit and left out of it.
 """
