@@ -108,6 +108,7 @@ def test_the_present_answer_depends_on_the_filters_and_not_on_k(memory):
     [kia] = say(memory, "Traded the Corolla in for a Kia on Saturday.", thread="autumn")
     firsts = [memory.search("What car do I drive?", k)[0] for k in (1, 10)]
     assert [hit.note.id for hit in firsts] == [kia.id] * 2 and firsts[0].relevance == firsts[1].relevance
+    assert "present answer" in firsts[0].why
 
     other = memory.scoped("other")
     say(other, "I have two cats.", thread="pets")

@@ -118,6 +118,8 @@ class _Found:
 
     def hit(self, at_present: bool) -> Hit:
         result, note, reasons = self.result, notes.record(self.stored, self.links, blocked=self.blocked), self.reasons
+        if result.promoted:
+            reasons = ["the likeliest present answer among the user's statements", *reasons]
         if result.via:
             reasons = [f"through a link from {result.via} ({result.link_reason})", *reasons]
         if outdated := at_present and note.superseded_by is not None:
@@ -181,6 +183,7 @@ class Result:
     position: int | None
     via: str | None = None
     link_reason: str | None = None
+    promoted: bool = False  # for its statement, over notes that the ranker put higher
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,6 +227,7 @@ class Results:
         self.stated, answer = answers.stated, answers.current()
         if answer and (result := self._fetch(answer)) and result is not best[0]:
             result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
+            result.promoted = True
             best = self.best()
         # A mere guess at a change is worth a place only beside the best answer to a question about the present.
         open_to_guess = not (answer or self._weighed.query.asks_past)
@@ -267,9 +271,7 @@ class Results:
         # Worst first, so that each note ends up with its best passage.
         self._positions = dict(zip(seqs[::-1], order.tolist()[::-1], strict=True))
         ranked = list(dict.fromkeys(seqs))
-        self._leading = ranked[
-            :HITS_WEIGHED
-        ]  # However few hits are asked for, so that the first does not depend on it.
+        self._leading = ranked[:HITS_WEIGHED]  # Whatever `k` is, so that the first hit does not depend on it.
         self._results: dict[int, Result] = {}
         for seq in ranked[: self._k]:
             self._admit(seq)

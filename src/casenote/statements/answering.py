@@ -97,9 +97,7 @@ class Answers:
         later = sure or [one for one in self._chances if one.order > answer.order and one.seq != answer.seq]
         if not later:
             return None
-        replacing = statements.replacing(timeline.transaction, [one.id for one in later]).difference(
-            one.id for one in sure
-        )
+        replacing = () if sure else statements.replacing(timeline.transaction, [one.id for one in later])
         said = question.gist_of(answer)
         replaces = compare(question.heads, [(said, question.gist_of(one)) for one in later])[:, -1].tolist()
         odds = {
