@@ -260,6 +260,8 @@ def _is_data(block: object) -> bool:
     """Whether a tool's object only happens to have a `type` or a `text`, as a content block does."""
     if not isinstance(block, Mapping) or str(kind := block.get("type")).endswith("tool_result"):
         return False
+    if kind == "knowledge":  # A page that Claude found, whose other keys only describe it.
+        return "text" not in block
     if kind in _IMAGES:
         return not _image_url(block)
     if kind in _DOCUMENTS:
