@@ -168,7 +168,7 @@ def _nearest(transaction: Transaction, new: StoredStatement, keys: list[int]) ->
 
 def _alike(transaction: Transaction, new: StoredStatement, gist: Gist) -> set[int]:
     """News often shares no word with what it replaces, so the user's is also held against their latest statements."""
-    if new.speaker or (gist.change < _MAYBE_NEWS and new.kind != INSTRUCTION):
+    if new.speaker or not gist.signs.size or (gist.change < _MAYBE_NEWS and new.kind != INSTRUCTION):
         return set()
     latest = statements.latest_gists(transaction, new.seq, _LATEST)
     ids = list(latest)
