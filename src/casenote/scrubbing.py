@@ -33,9 +33,8 @@ _RANDOM = re.compile(r"(?<![^\W_])(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z]{2})[^\W_]{
 
 # The last group of each is the secret.
 _IN_CONTEXT = (
-    re.compile(
-        r"://[\w.-]{2,99}+:(?!\d{1,5}[/?#])([^\s\"]{1,100}[^\s\"@/])@(?!sha256:)\w"
-    ),  # even with / ? # or @ in it
+    # This comes first, for a password with / ? # or @ in it.
+    re.compile(r"://[\w.-]{2,99}+:(?!\d{1,5}[/?#])([^\s\"]{1,100}[^\s\"@/])@(?!sha256:)\w"),
     re.compile(r"://[^\s:/@]{0,200}+:(?!\d{1,5}(?:[/?#]|$))([^\s/?#\"]{1,300})@"),
     re.compile(r"://(?=[A-Za-z]{0,40}\d)([A-Za-z0-9]{24,200})@"),  # a token as the user's name
     re.compile(r"(?i:<(?:password|passphrase|secret|token|api_?key)>)([^\s<>]{4,500})</"),

@@ -20,7 +20,7 @@ _log = logging.getLogger("casenote")
 _lock = threading.Lock()  # One at a time, since a large picture takes hundreds of megabytes.
 _LONGEST_SIDE = 2_000
 _OVERLAP = 200
-_MOST_STRIPS = 8
+_MAX_STRIPS = 8
 _MAX_CHARS = 20_000
 
 
@@ -92,7 +92,7 @@ def _flattened(data: bytes) -> Any:
     if image.mode.startswith("I"):  # Converting 16 bits to 8 would clip them.
         image = image.point(lambda value: value / 256).convert("L")
     # A long screenshot keeps its width, or its letters would vanish.
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE * (_MOST_STRIPS if image.height > 3 * image.width else 1)))
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE * (_MAX_STRIPS if image.height > 3 * image.width else 1)))
     image = ImageOps.exif_transpose(image).convert("RGBA")
     drawn = ImageStat.Stat(image.convert("L"), image.getchannel("A").point(lambda alpha: alpha // 128))
     paper = "black" if drawn.count[0] and drawn.mean[0] > 160 else "white"  # Light letters were made for a dark page.
