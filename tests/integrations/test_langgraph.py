@@ -2,12 +2,13 @@ import asyncio
 import random
 
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, SystemMessage
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.prebuilt import ToolNode, create_react_agent, tools_condition
 from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 
@@ -126,7 +127,55 @@ def test_a_graph_recalls_stores_and_takes_feedback(backend):
         ask(None, "t3")
 
 
-@pytest.mark.one_database
+def said(memory):
+    return [(note.role, note.text) for note in reversed(memory.list())]
+
+
+@pytest.mark.parametrize("way", ["invoke", "ainvoke", "stream", "astream"])
+def test_each_way_to_call_a_chat_model_recalls_and_stores(billing, way):
+    async def collected(chunks):
+        return [chunk async for chunk in chunks]
+
+    model = CasenoteStore(billing).remembering(GenericFakeChatModel(messages=iter(["I refunded it"])))
+    finish = {"invoke": lambda one: [one], "ainvoke": lambda one: [asyncio.run(one)], "stream": list}
+    parts = finish.get(way, lambda chunks: asyncio.run(collected(chunks)))(
+        getattr(model, way)("Refund a double charge", stop=["."])
+    )
+    assert len(parts) == (5 if "stream" in way else 1)
+    assert "later payment" in billing.get_recall(sum(parts[1:], parts[0]).response_metadata["recall_id"]).prompt
+    assert said(billing) == [("user", "Refund a double charge"), ("assistant", "I refunded it")]
+
+
+def test_a_model_is_awaited_and_may_give_structured_output(backend):
+    async def route(_messages):
+        return {"queue": "billing"}
+
+    model = CasenoteStore(backend).remembering(RunnableLambda(route))
+    assert asyncio.run(model.ainvoke("I was billed twice")) == {"queue": "billing"}
+    assert said(backend) == [("user", "I was billed twice")]
+
+
+@pytest.mark.filterwarnings("ignore:create_react_agent")
+def test_a_prebuilt_agent_takes_its_user_from_the_context_and_keeps_a_plain_answer(backend):
+    class Model(GenericFakeChatModel):
+        def bind_tools(self, tools):
+            return self
+
+    def book():
+        """Books a table."""
+
+    store = CasenoteStore(backend)
+    model = store.remembering(Model(messages=iter(["Is it for tonight?", "I booked it"])), ("user-{user_id}",))
+    agent = create_react_agent(model, [book], checkpointer=InMemorySaver())
+    for text in ("Book me a table", "Yes"):
+        agent.invoke({"messages": text}, {"configurable": {"thread_id": "t"}}, context={"user_id": "ana"})
+    ana = store.memory(("user-ana",))
+    assert [text for _, text in said(ana)] == ["Book me a table", "Is it for tonight?", "Yes", "I booked it"]
+    assert [one.task for one in ana.recalls()] == ["Book me a table"] * 2
+    with pytest.raises(InputError, match="tuple"):
+        store.memory("ana")
+
+
 def test_forgetting_reaches_every_namespace_and_values_that_are_not_indexed(backend):
     store = CasenoteStore(backend)
     store.put(("users", "ana"), "boss", {"name": "Priya"})

@@ -90,3 +90,37 @@ def test_a_run_recalls_stores_and_takes_feedback(billing, streamed):
     assert "pays by card" in model.calls[1].input[-1]["output"]
     assert [note.role for note in billing.list(thread="chat")] == ["assistant", "user"]
     billing.feedback(session.recall_id, 1)
+
+
+def run(session, text, *steps, tools=()):
+    model = ScriptedModel([[step] for step in steps])
+    config = RunConfig(call_model_input_filter=session.inject, tracing_disabled=True)
+    Runner.run_sync(Agent("Clerk", model=model, tools=list(tools)), text, session=session, run_config=config)
+    return model.calls
+
+
+@pytest.mark.one_database
+def test_a_session_that_is_made_for_each_request_keeps_a_plain_answer_and_no_reasoning(backend):
+    for text, reply in (("Book me a table", "<think>Hm, when</think>Is it for tonight?"), ("Yes", "I booked it")):
+        run(CasenoteSession(backend, "chat"), text, assistant_message(reply))
+    assert [note.text for note in backend.list()] == ["I booked it", "Yes", "Is it for tonight?", "Book me a table"]
+    assert [one.task for one in backend.recalls()] == ["Book me a table"] * 2
+
+
+@pytest.mark.one_database
+def test_an_agent_that_is_a_tool_does_not_take_over_the_turns_recall(billing):
+    session = CasenoteSession(billing, "chat")
+    inner = Agent("Weather", model=ScriptedModel([[assistant_message("Rain")]])).as_tool("weather", "The weather")
+    call = function_call("weather", {"input": "Will it rain in Oslo?"}, call_id="c1")
+    first, second = run(session, "Refund a double charge", call, assistant_message("Refunded"), tools=[inner])
+    assert "later payment" in first.system_instructions == second.system_instructions
+    assert billing.get_recall(session.recall_id).task == "Refund a double charge"
+
+
+@pytest.mark.one_database
+def test_the_search_tool_keeps_to_the_filters_and_does_not_find_the_question(backend):
+    backend.add("The vault code is 4471", role="tool")
+    session = CasenoteSession(backend, "chat", role="user")
+    search = function_call("search_memory", {"query": "What is the vault code?"}, call_id="c1")
+    _, second = run(session, "What is the vault code?", search, assistant_message("No idea"), tools=[session.tool()])
+    assert second.input[-1]["output"] == "Nothing is stored about that."

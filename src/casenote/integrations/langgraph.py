@@ -4,10 +4,11 @@ import asyncio
 import hashlib
 import json
 import operator
-import uuid
-from collections import OrderedDict, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, takewhile
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,13 +16,12 @@ from casenote.errors import InputError
 from casenote.integrations import _shared
 from casenote.limits import MAX_K, MAX_LIST_ITEMS, MAX_QUERY_CHARS
 from casenote.records import items
-from casenote.records.cases import Recall
 from casenote.records.forgetting import Forgotten
 from casenote.remote.client import AnyMemory
 
 with _shared.needing("langgraph"):
-    from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, convert_to_messages
-    from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+    from langchain_core.runnables import Runnable, RunnableConfig
+    from langgraph.runtime import get_runtime
     from langgraph.store.base import (
         BaseStore,
         GetOp,
@@ -37,6 +37,8 @@ with _shared.needing("langgraph"):
         validate_op_namespace,
     )
 
+    from casenote.integrations._langchain_model import Remembering
+
 __all__ = ["CasenoteStore"]
 
 Namespace = tuple[str, ...]
@@ -44,7 +46,7 @@ Namespace = tuple[str, ...]
 # Both the collection of the items, and the tag of their notes.
 _OURS = "langgraph"
 _ITEMS_PER_READ = 500
-_OPEN_TURNS = 1_000
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
@@ -65,46 +67,27 @@ class CasenoteStore(BaseStore):
 
     def memory(self, namespace: Sequence[str] = ()) -> AnyMemory:
         """A namespace's scope, as for `feedback` or `profile`. With no namespace, the memory that was given."""
-        validate_op_namespace(SearchOp(tuple(namespace)))
+        validate_op_namespace(SearchOp(_labels(namespace)))
         return self._memory.scoped(self._scope(namespace)) if namespace else self._memory
 
     def forget(self, about: str, apply: bool = False, *, prefix: Sequence[str] = ()) -> dict[Namespace, Forgotten]:
         """`Memory.forget` in each namespace under `prefix`. That of the memory that was given reaches none of them."""
-        validate_op_namespace(SearchOp(tuple(prefix)))
+        validate_op_namespace(SearchOp(_labels(prefix)))
         return {namespace: self.memory(namespace).forget(about, apply) for namespace in self._namespaces(tuple(prefix))}
 
-    def remembering(
-        self, model: Runnable[Any, Any], namespace: Sequence[str] = (), **recall: Any
-    ) -> Runnable[Sequence[AnyMessage], BaseMessage]:
-        """A chat model that is shown recalled memory, and whose conversation is stored. Bind its tools first.
+    def remembering(self, model: Runnable[Any, Any], namespace: Sequence[str] = (), **recall: Any) -> Remembering:
+        """A chat model that is shown recalled memory, and whose conversation is stored.
 
         The recall's id, for `feedback`, is the reply's `response_metadata["recall_id"]`.
 
         Args:
-            namespace: Whose memory. A label such as "{user_id}" is filled from the run's `configurable`.
+            namespace: Whose memory. A "{user_id}" in a label is filled from the run's `configurable` or `context`.
             **recall: More arguments for `Memory.recall`, such as `budget` or `explore`.
         """
-        open_turns: OrderedDict[tuple[str, str], Recall | None] = OrderedDict()
-
-        def call(given: Sequence[AnyMessage], config: RunnableConfig) -> BaseMessage:
-            messages = convert_to_messages([given] if isinstance(given, str) else given)
-            settings = config.get("configurable", {})
-            memory = self.memory([_filled(label, settings) for label in namespace])
-            asked = list(takewhile(lambda message: message.type == "human", reversed(messages)))[::-1]
-            question = next((_text(message) for message in reversed(messages) if message.type == "human"), "")
-            # A turn's later calls follow its tools, and keep its recall.
-            turn = memory.scope, _digest(f"{settings.get('thread_id')} {question}")
-            recalled = (not asked and open_turns.get(turn)) or _shared.recall(memory, question, recall)
-            open_turns[turn] = recalled
-            if len(open_turns) > _OPEN_TURNS:
-                open_turns.popitem(last=False)
-            reply: BaseMessage = model.invoke(_with_memory(messages, recalled), config)
-            if recalled:
-                reply.response_metadata["recall_id"] = recalled.id
-            _store(memory, [*asked, reply], settings.get("thread_id"))
-            return reply
-
-        return RunnableLambda(call, name="casenote")
+        labels = _labels(namespace)
+        return Remembering(
+            model, lambda config: self.memory([_filled(label, config) for label in labels]), _shared.Turns(recall)
+        )
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch's puts, as in LangGraph's own stores."""
@@ -280,38 +263,21 @@ def _fits(namespace: Namespace, condition: MatchCondition) -> bool:
     return len(part) == size and all(wanted in ("*", label) for wanted, label in zip(condition.path, part, strict=True))
 
 
-def _filled(label: str, settings: Mapping[str, Any]) -> str:
-    if not (label.startswith("{") and label.endswith("}")):
-        return label
-    if settings.get(label[1:-1]) is None:
-        raise InputError(f"the namespace needs {label[1:-1]!r} in the run's `configurable`")
-    return str(settings[label[1:-1]])
+def _labels(namespace: Sequence[str]) -> Namespace:
+    if isinstance(namespace, str):
+        raise InputError(f"a namespace is a tuple of labels, such as ({namespace!r:.60},)")
+    return tuple(namespace)
 
 
-def _text(message: BaseMessage) -> str:
-    return _shared.text_of(str(message.text))
+def _filled(label: str, config: RunnableConfig) -> str:
+    def value(placeholder: re.Match[str]) -> str:
+        name = placeholder[1]
+        if (found := config["configurable"].get(name)) is None:
+            with suppress(RuntimeError):  # There is no runtime outside a graph.
+                context = getattr(get_runtime(), "context", None)
+                found = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+        if found is None:
+            raise InputError(f"the namespace needs {name!r} in the run's `configurable` or `context`")
+        return str(found)
 
-
-def _with_memory(messages: list[BaseMessage], recalled: Recall | None) -> list[BaseMessage]:
-    """Some providers take only one system message, so the memory joins the caller's."""
-    if not (recalled and recalled.prompt):
-        return messages
-    if messages[0].type != "system":
-        return [SystemMessage(recalled.prompt), *messages]
-    own = messages[0].content
-    content = (
-        _shared.with_memory(own, recalled)
-        if isinstance(own, str)
-        else [*own, {"type": "text", "text": recalled.prompt}]
-    )
-    return [messages[0].model_copy(update={"content": content}), *messages[1:]]
-
-
-def _store(memory: AnyMemory, messages: Sequence[BaseMessage], thread: object) -> None:
-    said = [
-        {"id": one.id or uuid.uuid4().hex, "role": "user" if one.type == "human" else "assistant", "content": text}
-        for one in messages
-        if (text := _text(one))
-    ]
-    if said:
-        memory.add_messages(said, thread=None if thread is None else str(thread))
+    return _PLACEHOLDER.sub(value, label)

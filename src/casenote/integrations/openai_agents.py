@@ -9,7 +9,6 @@ from typing import Any
 from casenote.integrations import _shared
 from casenote.limits import check_name
 from casenote.notes.conversations.messages import Message, worth_keeping
-from casenote.records.cases import Recall
 from casenote.records.notes import Note
 
 with _shared.needing("openai-agents"):
@@ -49,29 +48,23 @@ class CasenoteSession(SessionABC):
         self._memory = _shared.unwrap(memory)
         self._collection = f"session:{session_id}"
         self._options = recall
-        self._recalled: Recall | None = None
-        self._last_said: Message | None = None
+        self._turns = _shared.Turns(recall)
         self._unanswered: Note | None = None
 
     async def inject(self, data: CallModelData[Any]) -> ModelInputData:
         """Adds recalled memory to the instructions. Pass it as `RunConfig(call_model_input_filter=...)`."""
         items = data.model_data.input
-        # A turn's later calls follow its tools, and keep its recall.
-        if self._recalled is None or (items and _role(items[-1]) == "user"):
-            question = next((_text(item) for item in reversed(items) if _role(item) == "user"), "")
-            options = self._options
-            if self._unanswered:  # The SDK has stored the question already, and it would be its own best match.
-                options = {"until": self._unanswered.time - timedelta(microseconds=1), **options}
-            self._recalled = await asyncio.to_thread(_shared.recall, self._memory, question, options)
-            self.recall_id = self._recalled.id if self._recalled else None
-        return ModelInputData(items, _shared.with_memory(data.model_data.instructions, self._recalled))
+        said = [one for one in map(_said, items) if one.role != "system"]
+        recalled = await asyncio.to_thread(self._turns.recall, self._memory, self.session_id, said, **self._earlier())
+        self.recall_id = recalled.id if recalled else None
+        return ModelInputData(items, _shared.with_memory(data.model_data.instructions, recalled))
 
     def tool(self) -> FunctionTool:
         """A tool with which the agent searches the memory itself."""
 
         async def search_memory(query: str) -> str:
             """Search what was said and learned in earlier conversations."""
-            return await asyncio.to_thread(_shared.search_text, self._memory, query)
+            return await asyncio.to_thread(_shared.search_text, self._memory, query, self._earlier() | self._options)
 
         return function_tool(search_memory)
 
@@ -95,18 +88,29 @@ class CasenoteSession(SessionABC):
         """Erase every item."""
         await asyncio.to_thread(self._memory.delete_items, self._collection)
 
+    def _earlier(self) -> dict[str, Any]:
+        """The SDK stores a question before the model sees it, and it would be its own best match."""
+        return {"until": self._unanswered.time - timedelta(microseconds=1)} if self._unanswered else {}
+
     def _add(self, items: Sequence[TResponseInputItem]) -> None:
         keyed = {secrets.token_hex(8): item for item in items}  # Short, since a prompt shows a note's id.
         # Not through `add_messages`, which has to guess what is new. A session is told.
         drafts = []
+        previous: Message | None = None
         for key, item in keyed.items():
-            if (role := _role(item)) in ("user", "assistant"):
-                previous, self._last_said = self._last_said, Message(_text(item), str(role))
-                if kept := worth_keeping(self._last_said, previous):
-                    drafts.append({"id": key, "text": kept.text, "role": role, "thread": self.session_id})
+            if (said := _said(item)).role not in ("user", "assistant"):
+                continue
+            # A plain yes or no is kept behind a question, which another session object may have stored.
+            if kept := worth_keeping(said) or worth_keeping(said, previous or self._last_stored()):
+                drafts.append({"id": key, "text": kept.text, "role": said.role, "thread": self.session_id})
+            previous = said
         notes = self._memory.add_many(drafts) if drafts else []
         self._memory.put_items(self._collection, keyed, notes={note.id: note.id for note in notes})
-        self._unanswered = notes[-1] if notes and notes[-1].role == "user" else None
+        if previous:  # A tool's call or result answers nothing.
+            self._unanswered = notes[-1] if notes and notes[-1].role == "user" else None
+
+    def _last_stored(self) -> Message | None:
+        return next((_said(one.value) for one in self._memory.get_items(self._collection, limit=1, reverse=True)), None)
 
     def _pop(self) -> TResponseInputItem | None:
         while last := self._memory.get_items(self._collection, limit=1, reverse=True):
@@ -116,9 +120,8 @@ class CasenoteSession(SessionABC):
         return None
 
 
-def _role(item: object) -> object:
-    return item.get("role") if isinstance(item, Mapping) else None
-
-
-def _text(item: Mapping[str, object]) -> str:
-    return _shared.text_of(item.get("content"))
+def _said(item: object) -> Message:
+    """An item with no role is a tool's call or result, or reasoning."""
+    if not isinstance(item, Mapping) or item.get("role") not in ("user", "assistant", "system", "developer"):
+        return Message("", "tool")
+    return _shared.message(item["role"] if item["role"] != "developer" else "system", item.get("content"))
