@@ -98,6 +98,22 @@ def test_no_tools_result_comes_back_as_a_memory(http, memory):
     assert memory.add_messages([{"role": "tool", "content": text} for text in texts + wrapped]) == []
 
 
+@pytest.mark.one_database
+def test_forget_pages_its_lists_and_erases_nothing_in_doubt(http, memory):
+    first, *_ = memory.add_many({"text": f"She rowed {n} km" if n else "Priya rows", "thread": "t"} for n in range(61))
+
+    async def run():
+        async with over_http(http) as client:
+            pages = [await call(client, "forget", about="Priya", offset=offset) for offset in (0, 50)]
+            assert [(len(page["related"]), page["related_total"]) for page in pages] == [(50, 60), (10, 60)]
+            assert "only is empty" in await refusal(client, "forget", about="Priya", apply=True, only=[])
+            for arguments in ({"id": first.id, "apply": False}, {"about": "Zebedee", "apply": True}):
+                assert not (await call(client, "forget", **arguments))["erased"]
+
+    asyncio.run(run())
+    assert memory.count() == 61
+
+
 def test_text_that_looks_like_json_stays_text(http, memory):
     async def run():
         async with over_http(http) as client:

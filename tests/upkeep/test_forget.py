@@ -6,6 +6,8 @@ from support.enriching import exported
 from support.stores import everything_stored
 
 from casenote import Memory, NotFoundError, Run, RunUsage, Step
+from casenote.store import notes
+from casenote.upkeep import forgetting
 
 NOW = datetime.now(UTC)
 
@@ -108,6 +110,19 @@ def test_turns_that_go_on_without_the_name_are_offered(memory, thread):
     assert [note.text for note in listed.related] == wanted
     memory.forget("Priya", apply=True, only=[note.id for note in (*listed.notes, *listed.related)])
     assert memory.count() == 6
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize("per_read", [1, 2, 3])
+def test_follow_ups_are_found_across_reads_and_the_turns_between_are_not_read(memory, monkeypatch, per_read):
+    on_her = ["Priya is my manager", "Rain again", "Tea at five", "Bus 4 is late", "She rows", "Her boat is red"]
+    texts = [*on_her, *(f"Parcel {number}" for number in range(40)), "Priya rang", "She is ill"]
+    memory.add_many({"text": text, "thread": "t"} for text in texts)
+    read, beside = [], notes.beside
+    monkeypatch.setattr(forgetting, "_TURNS_PER_MENTION", per_read)
+    monkeypatch.setattr(notes, "beside", lambda *given: read.extend(page := beside(*given)) or page)
+    assert [note.text for note in memory.forget("Priya").related] == ["She rows", "Her boat is red", "She is ill"]
+    assert len(read) < 20
 
 
 def test_a_deleted_id_leaves_the_log_the_runs_and_the_cases(memory):

@@ -1,7 +1,8 @@
 """Find all that is stored on one subject, and erase it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import compress, islice
 
@@ -13,7 +14,7 @@ from casenote.cases.reading import records as case_records
 from casenote.context import Context
 from casenote.embedding.loading import DEFAULT_EMBEDDER
 from casenote.errors import InputError, NotFoundError
-from casenote.limits import MAX_LISTED, MAX_NAME_CHARS, check_flag, check_name, check_text
+from casenote.limits import MAX_NAME_CHARS, check_flag, check_name, check_text
 from casenote.notes.editing import commit
 from casenote.notes.removal import erase_notes, prepare_erasure
 from casenote.records.forgetting import Forgotten, ForgottenItem
@@ -21,7 +22,7 @@ from casenote.store import cases, lessons, mentions, notes, recalls, runs
 from casenote.store.database import Transaction
 from casenote.store.mentions import Mention
 from casenote.store.passages import PART_BITS, Corpus
-from casenote.upkeep.subjects import Subject, goes_on
+from casenote.upkeep.subjects import Subject, goes_on, has_lapsed
 
 _LISTED = ("notes", "cases", "recalls", "runs")
 _CANDIDATES = 200
@@ -31,6 +32,7 @@ _SHOWN_CHARS = 1_000  # of an item
 _RELATED, _SAME_SUBJECT = 0.35, 0.55
 _ONE_SUBJECT_CHARS = 400
 _MAX_FOLLOW_UPS = 200
+_TURNS_PER_MENTION = 200
 
 
 def forget(context: Context, about: str, *, apply: bool, only: Iterable[str] | None) -> Forgotten:
@@ -96,14 +98,28 @@ def _follow_ups(transaction: Transaction, subject: Subject, found: list[Mention]
     """The ids of the turns that go on about the subject without naming it."""
     on_subject = notes.by_id(transaction, _ids(found, "notes"))
     naming = {note.id: note for note in on_subject.values() if subject.is_in(note.text)}
-    earliest: dict[str | None, notes.StoredNote] = {}
-    for note in sorted(naming.values(), key=lambda note: (note.time, note.seq)):
-        if note.fields.thread or note.fields.role:
-            earliest.setdefault(note.fields.thread, note)
-    for first in earliest.values():
-        turns = [first, *notes.beside(transaction, first, MAX_LISTED)]
-        going_on = goes_on((turn.fields, turn.id in naming) for turn in turns)
-        yield from (turn.id for turn in compress(turns, going_on) if turn.id not in on_subject)
+    mentions_in = Counter(note.fields.thread for note in naming.values())
+    read: set[str] = set()
+    for first in sorted(naming.values(), key=lambda note: (note.time, note.seq)):
+        if first.id not in read and (first.fields.thread or first.fields.role):
+            # Each read sorts the thread, so one that often names the subject is read in larger steps.
+            turns = _stretch(transaction, first, naming, _TURNS_PER_MENTION * mentions_in[first.fields.thread])
+            read.update(turn.id for turn in turns)
+            going_on = goes_on((turn.fields, turn.id in naming) for turn in turns)
+            yield from (turn.id for turn in compress(turns, going_on) if turn.id not in on_subject)
+
+
+def _stretch(
+    transaction: Transaction, first: notes.StoredNote, naming: Container[str], step: int
+) -> list[notes.StoredNote]:
+    """A turn and those after it, up to a point where the subject has lapsed."""
+    turns = [first]
+    while not has_lapsed((turn.fields, turn.id in naming) for turn in reversed(turns)):
+        turns += (page := notes.beside(transaction, turns[-1], step))
+        if len(page) < step:
+            break
+        step *= 2
+    return turns
 
 
 def _with_whole_items(transaction: Transaction, found: list[Mention]) -> list[Mention]:

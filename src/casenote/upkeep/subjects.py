@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 from casenote.embedding.base import break_mark_runs
 from casenote.errors import InputError
@@ -150,6 +151,11 @@ def goes_on(turns: Iterable[tuple[NoteFields, bool]]) -> Iterator[bool]:
         meant = since_meant == 0 or (since_named <= _THING_REACH and bool(_THING.search(turn.text)))
         yield meant or is_reply
         before = turn
+
+
+def has_lapsed(latest_first: Iterable[tuple[NoteFields, bool]]) -> bool:
+    """Whether `goes_on` can take no turn after these, until the subject is named again."""
+    return not any(names_it or _PERSON.search(turn.text) for turn, names_it in islice(latest_first, _PERSON_REACH))
 
 
 def _answers(turn: NoteFields, before: NoteFields) -> bool:

@@ -51,6 +51,7 @@ class Forgotten(BaseModel):
     related: list[Mentioned] = Field(
         default=[], description="Follow-up turns, and notes close in meaning; kept unless picked with only"
     )
+    related_total: int = Field(default=0, description="How many are related; give offset for more of either list")
 
 
 class Match(BaseModel):
@@ -287,16 +288,28 @@ def stored(item: Note | Case, offset: int) -> Stored:
     )
 
 
-def on_subject(found: forgetting.Forgotten) -> Forgotten:
-    def mentioned(id: str, kind: Any, text: str | None) -> Mentioned:
-        return Mentioned(id=id, kind=kind, text=_cut(text or "", _REASON_CHARS))
+def _mentioned(id: str, kind: Any, text: str | None) -> Mentioned:
+    return Mentioned(id=id, kind=kind, text=_cut(text or "", _REASON_CHARS))
 
-    items = [mentioned(note.id, "note", note.full_text) for note in found.notes]
+
+def unerased(item: Note | Case) -> Forgotten:
+    kind, text = ("note", item.full_text) if isinstance(item, Note) else ("case", item.task)
+    return Forgotten(id=item.id, erased=False, items=[_mentioned(item.id, kind, text)])
+
+
+def on_subject(found: forgetting.Forgotten, offset: int) -> Forgotten:
+    items = [_mentioned(note.id, "note", note.full_text) for note in found.notes]
     for kind, own in (("case", found.cases), ("recall", found.recalls), ("run", found.runs)):
-        items += [mentioned(item.id, kind, item.task) for item in own]
-    items += [mentioned(one.id, "item", f"{one.collection}: {one.text}") for one in found.items]
-    related = [mentioned(note.id, "note", note.full_text) for note in found.related[:MAX_HITS]]
-    return Forgotten(total=len(items), items=items[:MAX_HITS], related=related, erased=found.applied)
+        items += [_mentioned(item.id, kind, item.task) for item in own]
+    items += [_mentioned(one.id, "item", f"{one.collection}: {one.text}") for one in found.items]
+    page = slice(offset, offset + MAX_HITS)
+    return Forgotten(
+        erased=found.applied and bool(items or found.traces),
+        total=len(items),
+        items=items[page],
+        related=[_mentioned(note.id, "note", note.full_text) for note in found.related[page]],
+        related_total=len(found.related),
+    )
 
 
 def recalled(recall: Recall) -> Recalled:

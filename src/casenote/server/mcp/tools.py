@@ -143,17 +143,24 @@ class Tools:
         call: Call,
         id: Annotated[str | None, Field(description="The id of a note or a case")] = None,
         about: Annotated[str | None, Field(description="In place of an id: a name, or a few words")] = None,
-        apply: Annotated[bool, Field(description="With about: erase. First call without this, and check")] = False,
+        apply: Annotated[
+            bool | None, Field(description="With about: erase. First call without this, and check")
+        ] = None,
         only: Annotated[list[str] | None, Field(description="With about: only these of the listed ids")] = None,
+        offset: Annotated[int, Field(ge=0, description="With about: how many of each list to pass over")] = 0,
     ) -> results.Forgotten:
         """Erase a note or a case for good, with its history and links, or all on a subject. It cannot be undone."""
         caller = self._caller(call)
         if id and not about:
+            if apply is False:  # The caller expects a dry run.
+                return results.unerased(caller.memory.get(id))
             caller.writable().delete(id)
             return results.Forgotten(id=id, erased=True)
         if about and not id:
+            if apply and only == []:  # Some models mean "none" by it, and others "no limit".
+                raise InputError("only is empty; name the ids to erase, or leave it out to erase all that is listed")
             memory = caller.writable() if apply else caller.memory
-            return results.on_subject(memory.forget(about, apply, only=only or None))
+            return results.on_subject(memory.forget(about, bool(apply), only=only or None), offset)
         raise InputError("give either id or about")
 
     @_with_optional(SEARCH_OPTIONS)
