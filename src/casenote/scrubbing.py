@@ -31,11 +31,12 @@ _TOKEN = re.compile(
 )
 _RANDOM = re.compile(r"(?<![^\W_])(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z]{2})[^\W_]{12}|[A-Z][a-z]?[A-Z][a-z]{1,2}[A-Z]")
 
+_HOST = r"(?:localhost|[\w-]{1,63}+(?:(?:\.[\w-]{1,63}+){1,9}+|:\d{2,5}+))[:/?,;]"
 # The last group of each is the secret.
 _IN_CONTEXT = (
-    # This comes first, for a password with / ? # or @ in it.
-    re.compile(r"://[\w.-]{2,99}+:(?!\d{1,5}[/?#])([^\s\"]{1,100}[^\s\"@/])@(?!sha256:)\w"),
-    re.compile(r"://[^\s:/@]{0,200}+:(?!\d{1,5}(?:[/?#]|$))([^\s/?#\"]{1,300})@"),
+    # This comes first, for a password with / ? # or @ in it. It runs past no other URL, and no unmistakable host.
+    re.compile(rf"://[\w.-]{{2,99}}+:(?!\d{{1,5}}[/?#])((?:(?!://|@{_HOST})[^\s\"]){{1,100}}[^\s\"@/])@(?!sha256:)\w"),
+    re.compile(r"://[^\s:/]{0,200}+:(?!\d{1,5}(?:[/?#]|$))([^\s/?#\"]{1,300})@"),
     re.compile(r"://(?=[A-Za-z]{0,40}\d)([A-Za-z0-9]{24,200})@"),  # a token as the user's name
     re.compile(r"(?i:<(?:password|passphrase|secret|token|api_?key)>)([^\s<>]{4,500})</"),
     re.compile(r"(?i:\b(?:user|grant|role) [^\n]{1,200}? identified (?:with \w{1,40} )?by )['\"]([^\n'\"]{1,200})"),
@@ -60,11 +61,21 @@ _NAMED = re.compile(
     rf"(?:--[a-z-]{{0,30}}?(?:password|token|secret|api-key) "
     rf"|(?:{_NAME})(?:\\?[\"']? {{0,20}}(?::=|=>|[:=](?![:=])) {{0,20}}"
     rf"|(?P<prose>(?<!pass)(?: for \S{{1,40}})? (?:is|was|to):? |(?<=password) (?=['\"]))))"
-    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)\\?(?P=quote)|(?P<bare>[^\s\"'`,;&]++))",
+    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,500}?)\\?(?P=quote)|(?P<bare>[^\s\"'`,;&]++)"
+    # More of a password, and not the next field of a query or a connection string.
+    r"(?P<tail>(?:[,;&][^\s\"'`,;&=:]++(?![=:]))*+))",
     re.IGNORECASE,
 )
 # What code and manuals put where a secret would be.
-_STAND_IN = re.compile(r"\$[{(A-Z_]|[<{\[%(*]|\.\.\.|…|(?i:your|xxx|example|changeme)|~?\.{0,2}/[a-z.]++/")
+_STAND_IN = re.compile(
+    r"\$[{(A-Z_]|[<{\[(]|%(?:[({]|[a-z]\b|[A-Za-z_]{3}\w*+%)|\*(?:\*|[A-Za-z_.]*+\W*+$)"
+    r"|\.\.\.|…|(?i:your|xxx|example|changeme)|~?\.{0,2}/[a-z.]++/"
+)
+# A word that ends a line after "password: " is a setting, unless it is a type or a remark.
+_SETTING = re.compile(
+    r"(?!(?:string|text|bytes|bool|boolean|required|optional|null|none|undefined|true|false|unknown|missing|hidden|same|wrong"
+    r"|incorrect|invalid|empty|unset|unchanged|changed|updated|reset|password)\b)[a-z-]{4,100}+\r?(?:\n|\Z)"
+)
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_]++\d?(?:\.[A-Za-z_]++)++\W*+$|[A-Za-z]*+(?:_[A-Za-z]++)++\W*+$")
 _WORD = re.compile(r"(?:[A-Z]?[a-z]++-?)++\W*+|[A-Z]++\W*+|\d{1,5}\W*+|\W++")
 
@@ -116,8 +127,12 @@ def _without_value(match: re.Match[str]) -> str:
     is_password = bool(match["password"]) or "password" in before
     # PASSWORD=word is a setting, while "password: required" and "password = entered" are prose or code.
     is_literal = group == "quoted" or (before.endswith("=") and before.isupper() and " " not in before)
+    is_literal |= before.lower() == "password: " and bool(_SETTING.match(match.string, match.start(group)))
     if match["prose"] and not is_literal:
         is_password = is_password and bool(re.search(r"\d", value))
+    tail = match["tail"] if is_password else None
+    if tail and _is_secret(value + tail * is_literal, is_password=True, is_literal=is_literal):
+        return before + REDACTED
     if _is_secret(value, is_password=is_password, is_literal=is_literal):
         return _hidden(match, group)
     return match[0]
