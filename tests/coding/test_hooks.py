@@ -190,3 +190,25 @@ def test_a_locked_store_is_given_up_and_nothing_is_lost(db, memory, first):
     assert (result.returncode, result.stdout) == (0, "") and "gave up" in result.stderr
     first.hook("Stop")
     assert "release branch" in memory.list()[0].text
+
+
+@pytest.mark.parametrize("written", ["before", "meanwhile", "after"])
+def test_an_answer_is_stored_once_whenever_the_transcript_gets_it(memory, first, monkeypatch, written):
+    said = f"The invoice job retries with {KEY}"
+    unwritten = [said]
+
+    def write(moment):
+        if moment == written and unwritten:
+            first.say("assistant", unwritten.pop())
+
+    monkeypatch.setattr("casenote.coding.capture.time.sleep", lambda _: write("meanwhile"))
+    first.say("user", "How does the invoice job recover?")
+    write("before")
+    for _ in range(2):
+        first.hook("Stop", last_assistant_message=said)
+        assert (memory.count(), memory.list()[0].text) == (4, "The invoice job retries with [redacted]")
+    write("after")
+    first.say("user", "And the export job?")
+    first.say("assistant", "It never retries.")
+    first.hook("Stop", last_assistant_message="It never retries.")
+    assert memory.count() == 6

@@ -1,15 +1,17 @@
 """Store a Claude Code transcript's new turns as notes, and its corrected commands as cases."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from casenote.coding.clients import MAX_TURN_CHARS
+from casenote.coding.clients import MAX_TURN_CHARS, Call
 from casenote.coding.corrections import Command, corrections
-from casenote.coding.state import Session
+from casenote.coding.state import Session, digest
+from casenote.errors import InputError
 from casenote.files.readers.claude_code import Event, read_events
-from casenote.notes.conversations.messages import mended, worth_keeping
+from casenote.notes.conversations.messages import Message, mended, worth_keeping
 from casenote.scrubbing import scrub
 
 if TYPE_CHECKING:
@@ -18,21 +20,41 @@ if TYPE_CHECKING:
 _NARRATION_CHARS = 160
 _BATCH = 16
 _MAX_UNREAD_BYTES = 20_000_000  # A longer backlog would outlast the hook every time; it is for `casenote import`.
+_FLUSH_PAUSES = (0.05, 0.1, 0.15, 0.2)  # seconds
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
-def capture(memory: "AnyMemory", transcript: Path, session: Session, progress: Callable[[], object]) -> None:
+def capture(memory: "AnyMemory", call: Call, session: Session, progress: Callable[[], object]) -> None:
     """Moves `session` on. Notes have the ids that an import gives them, so a run that was cut short does no harm."""
+    if not call.text("transcript_path"):
+        raise InputError("its input has no transcript_path")
+    transcript, answer = Path(call.text("transcript_path")).expanduser(), call.text("last_assistant_message")
     earliest = transcript.stat().st_size - _MAX_UNREAD_BYTES
     events, offset = read_events(transcript, max(session.offset, earliest))
     progress()
-    if not events:
-        return
-    notes = list(_notes(events))
+    # Claude Code may run the hook before it has written the answer, and a session's last stop has no next one.
+    is_ahead = bool(answer) and digest(answer) != session.answer and not _ends_in(events, answer)
+    for pause in _FLUSH_PAUSES:
+        if is_ahead:
+            time.sleep(pause)
+            more, offset = read_events(transcript, offset)
+            events += more
+            is_ahead = not _ends_in(events, answer)
+    turns = [event for event in events if not (session.is_ahead and digest(event.message.text) == session.answer)]
+    if is_ahead:
+        name = f"claude-code-{digest(call.session, str(offset), answer)}"
+        turns.append(Event(Message(answer, "assistant", name, thread=call.session, source=call.agent.title)))
+    notes = list(_notes(turns))
     for start in range(0, len(notes), _BATCH):
         memory.add_many(notes[start : start + _BATCH])
         progress()
+    if answer and digest(answer) != session.answer:
+        session.answer, session.is_ahead = digest(answer), is_ahead
+    elif len(turns) < len(events):
+        session.is_ahead = False
+    if not events:
+        return
     # A command may fail in one turn, and work in the next with the user's help.
     with_earlier, _ = read_events(transcript, max(session.previous, earliest))
     progress()
@@ -40,6 +62,12 @@ def capture(memory: "AnyMemory", transcript: Path, session: Session, progress: C
         memory.add_case(found.task, found.plan, 1.0, lesson=found.lesson)
         progress()
     session.previous, session.offset = session.offset, offset
+
+
+def _ends_in(events: Sequence[Event], answer: str) -> bool:
+    """An answer in several blocks is several turns."""
+    said = [event.message.text for event in events if event.message.role == "assistant"]
+    return bool(said) and answer.endswith(said[-1])
 
 
 def _notes(events: Sequence[Event]) -> Iterator[dict[str, Any]]:

@@ -1,14 +1,12 @@
 """Answer a coding agent's hook: brief a new session, recall for a prompt, and store what was said."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casenote.coding.briefing import briefing
 from casenote.coding.clients import CLAUDE_CODE, MAX_TURN_CHARS, Call
 from casenote.coding.reminders import reminders, render
 from casenote.coding.state import Session
-from casenote.errors import InputError
 from casenote.scrubbing import scrub
 
 if TYPE_CHECKING:
@@ -31,9 +29,7 @@ def answer(call: Call, memory: "AnyMemory", store: str, progress: Callable[[], o
     if call.agent is CLAUDE_CODE and call.moment == "stop":
         from casenote.coding.capture import capture
 
-        if not call.text("transcript_path"):
-            raise InputError("its input has no transcript_path")
-        capture(memory, Path(call.text("transcript_path")).expanduser(), session, progress)
+        capture(memory, call, session, progress)
     elif call.agent.answer_key and call.moment != "start":
         role, name = ("user", "prompt") if call.moment == "prompt" else ("assistant", call.agent.answer_key)
         message = {"role": role, "content": scrub(call.text(name))[:MAX_TURN_CHARS]}

@@ -24,6 +24,8 @@ class Session:
     previous: int = 0
     shown: list[str] = field(default_factory=list)  # ids that the agent has in its context
     compacted: bool = False
+    answer: str = ""  # a digest of the last one that was stored
+    is_ahead: bool = False  # whether that was stored before the transcript had it
 
     @classmethod
     def load(cls, *key: str) -> "Session":
