@@ -205,3 +205,12 @@ def test_text_is_read_in_unusual_pictures(kind, monkeypatch):
         image.paste(ink, mask=letters.point(lambda value: 255 * (value > 100)))
     (image.convert("I;16") if mode == "I" else image).save(saved, "PNG")
     assert ocr._text_in(read_picture(saved.getvalue(), "")).splitlines() == [f"Invoice {top}" for top in tops]
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
+def test_the_date_of_a_picture_that_is_no_jpeg(memory, kind):
+    pillow = pytest.importorskip("PIL.Image")
+    exif, saved = pillow.Exif(), io.BytesIO()
+    exif.get_ifd(0x8769)[0x9003] = "2024:05:03 09:30:00"
+    pillow.new("RGB", (8, 8)).save(saved, kind, exif=exif.tobytes())
+    assert memory.add("The shed", image=saved.getvalue()).time == datetime(2024, 5, 3, 9, 30, tzinfo=UTC)

@@ -34,6 +34,7 @@ _SIGNATURES = {
     "image/gif": re.compile(rb"GIF8[79]a"),
     "image/webp": re.compile(rb"RIFF.{4}WEBP", re.DOTALL),
 }
+_WEBP_EXIF = re.compile(rb"EXIF.{4}(?=II\*|MM\0)", re.DOTALL)
 _MAX_URL_CHARS = MAX_IMAGE_BYTES * 14 // 10  # base64, with line breaks
 
 
@@ -118,7 +119,7 @@ def _is_data(given: object) -> bool:
 
 def _from_file(path: Path) -> str:
     try:
-        if not (path := path.expanduser()).is_file():
+        if not (path := Path(os.path.expanduser(path))).is_file():  # noqa: PTH111 - Path raises on "~a.png"
             raise InputError(f"the image {str(path)!r:.200} is not a file, an http or https URL, or a data: URL")
         with path.open("rb") as file:
             return file_url(file.read(MAX_IMAGE_BYTES + 1), str(path), path.name)
@@ -157,6 +158,8 @@ def _taken(data: bytes) -> datetime | None:
         return None
     import exifread
 
+    if data.startswith(b"RIFF") and (chunk := _WEBP_EXIF.search(data)):
+        data = data[chunk.end() :]  # exifread expects a prefix that WebP's standard does not have.
     logging.getLogger("exifread").setLevel(logging.ERROR)
     with suppress(Exception):  # Cameras write every kind of damaged tag, and none spoils the picture.
         tags = exifread.process_file(BytesIO(data), details=False, extract_thumbnail=False)
