@@ -8,6 +8,7 @@ from support.exports import picture, said, zipped
 
 from casenote.errors import InputError
 from casenote.files.readers.claude_code import read_events
+from casenote.files.reading import read_rows
 
 NOON = datetime(2026, 4, 7, 12, tzinfo=UTC)
 
@@ -348,3 +349,63 @@ def test_a_note_beside_chatgpts_export_is_not_taken_for_its_file(memory, write, 
 def test_a_whole_request_or_reply_of_the_responses_api(read, caplog, key):
     notes = read("r.json", {"instructions": "Keep every answer short and kind", key: [ITEMS[4], ITEMS[5], ITEMS[7]]})
     assert ([note["role"] for note in notes], caplog.text) == (["assistant", "tool", "assistant"], "")
+
+
+def test_chatgpts_research_report_and_odd_fields(read, caplog):
+    state = json.dumps({"report_message": gpt_message("assistant", "Clay drains badly.")})
+    hidden = {"is_visually_hidden_from_conversation": True, "chatgpt_sdk": {"widget_state": state}}
+    chat = gpt_conversation(
+        gpt_message("user", content={"content_type": "text", "parts": "Research my soil"}),
+        gpt_message("tool", "", metadata=hidden),
+        gpt_message("assistant", "Add grit.:contentReference[oaicite:0]{index=0}", create_time="soon"),
+    )
+    assert said(read("conversations.json", [chat])) == [
+        ("user", "Research my soil"),
+        ("assistant", "Clay drains badly."),
+        ("assistant", "Add grit."),
+    ]
+    assert "'soon'" in caplog.text
+
+
+def test_claudes_early_thinking_is_left_out(read):
+    message = {"sender": "assistant", "text": "<antThinking>An artifact suits this.</antThinking>Here is the plan"}
+    assert said(read("c.json", [{"uuid": "c", "chat_messages": [message]}])) == [("assistant", "Here is the plan")]
+
+
+def test_claude_code_keeps_a_tag_that_is_only_spoken_of(read):
+    asked = "Why is <system-reminder> in my logs since Monday?"
+    made_up = entry(3, "assistant", "No response requested.")
+    made_up["message"]["model"] = "<synthetic>"
+    session = [
+        entry(1, "user", f"{asked} <system-reminder>Be good</system-reminder>"),
+        entry(2, "user", ["<user-memory-input>Use just</user-memory-input>"]),
+        made_up,
+    ]
+    assert said(read("s.jsonl", session)) == [("user", asked), ("user", "Use just")]
+    assert read("s.jsonl", [{"type": "mode", "mode": "normal", "sessionId": "s"}]) == []
+
+
+def test_a_codex_fork_adds_only_its_own_turns(memory, write, tmp_path):
+    def log(sessions, *texts):
+        opening = [{"type": "session_meta", "payload": {"id": session}} for session in sessions]
+        return opening + [{"type": "response_item", "payload": user_item(text)} for text in texts]
+
+    write("logs/1.jsonl", log("a", "Fix the build", "Use make"))
+    write("logs/2.jsonl", log("ba", "Fix the build", "Use just"))
+    memory.import_file(tmp_path / "logs")
+    memory.import_file(write("3.jsonl", log("cba", "Fix the build", "Use just", "Now the docs")))
+    threads = sorted((note.thread, note.text) for note in memory.list())
+    assert threads == [("a", "Fix the build"), ("a", "Use make"), ("b", "Use just"), ("c", "Now the docs")]
+
+
+@pytest.mark.parametrize("keys", [["data"], ["results", "results"]])
+def test_mem0s_users_stay_apart_in_any_wrapping(write, keys):
+    content = [{"memory": "Likes tea", "user_id": "ann", "metadata": "{}"}, {"memory": "Likes rum", "user_id": "bo"}]
+    for key in keys:
+        content = {key: content}
+    assert [row.scope for row in read_rows(write("m.json", content))] == ["ann", "bo"]
+
+
+def test_an_observation_that_is_in_no_list(read):
+    notes = read("memory.jsonl", [{"name": "Shed", "entityType": "place", "observations": "Has a lock"}])
+    assert [note["text"] for note in notes] == ["Shed: Has a lock"]

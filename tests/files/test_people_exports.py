@@ -402,3 +402,56 @@ def test_whatsapp_photos_of_one_minute_in_two_chats_are_both_kept(memory, write)
         files = {f"WhatsApp Chat with {name}.txt": line, "IMG-20260329-WA0001.jpg": picture(name.encode())}
         memory.import_file(write("chat.zip", zipped(files)), me="Zoë Li")
     assert {note.thread for note in memory.list(role="user")} == {"Bo", "Cy"}
+
+
+def test_a_slack_day_alone_is_not_stored_again_with_its_export(memory, write):
+    day = [slack_message(1, "Sow on Monday"), slack_message(2, "Ask <@U2> for seeds")]
+    assert "users.json" in memory.import_file(write("downloads/2026-04-07.json", day)).warnings[0]
+    files = SLACK | {"garden/2026-04-07.json": day, "D1/2026-04-07.json": []}
+    assert memory.import_file(write("s.zip", zipped({n: json.dumps(one) for n, one in files.items()}))).new_notes == 0
+    assert {note.text for note in memory.list()} == {"Sow on Monday", "Ask @bo for seeds"}
+
+
+def test_a_slack_day_names_the_people_that_it_knows(memory, write):
+    shared = {"name": "map.pdf", "initial_comment": {"comment": "For <@U1>"}}
+    day = [slack_message(1, "", user_profile={"real_name": "Ann"}, file=shared)]
+    report = memory.import_file(write("day.json", [*day, slack_message(2, "", files=[{"mode": "hidden_by_limit"}])]))
+    assert [(note.author, note.text) for note in memory.list()] == [("Ann", "For @Ann\n[file: map.pdf]")]
+    assert (report.warnings, sum(report.skipped.values())) == ((), 1)
+
+
+def test_whatsapp_keeps_links_in_brackets_and_long_names(read):
+    name = "The Garden Centre and Nursery at the Far End of Old Mill Lane Ltd"
+    text = "See <https://example.com> or <mailto:bo@example.com>"
+    assert by(read("c.txt", f"[29/03/2026, 10:00:00] - {name}: {text}")) == [(name, text)]
+
+
+@pytest.mark.parametrize("stamp", ["29/03/2026, 24:06 - ", "[29/3/69 BE 00:06:00] ", "29/3/2569 00:06 - "])
+def test_whatsapp_hours_and_years_that_are_counted_otherwise(read, stamp):
+    assert read("c.txt", f"{stamp}Ann: Snow")[0]["time"] == datetime(2026, 3, 29, 0, 6, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [("1405/1/9, 10:00 - Bo: Rain", "Hijri"), ("[30/03/2026, 10:00:00] Bo: Rain", "another layout")],
+)
+def test_whatsapp_says_what_it_cannot_date(read, caplog, line, warning):
+    assert len(read("c.txt", f"29/03/2026, 10:00 - Ann: Snow\n{line}")) == 1
+    assert warning in caplog.text
+
+
+def test_metas_notices_are_nobodys_words(read):
+    texts = [
+        "Ann sent a photo.",
+        "The video call ended.",
+        "Say hi to your new Facebook friend, Ann.",
+        "Bo sent a photo.",
+    ]
+    messages = [{"sender_name": "Ann", "timestamp_ms": SECONDS * 1000, "content": text} for text in texts]
+    assert by(read("message_1.json", {"title": "Bo", "messages": messages})) == [("Ann", "Bo sent a photo.")]
+
+
+def test_telegram_names_songs_and_games(read):
+    song = telegram_message(1, "", media_type="audio_file", performer="Bach", title="Air")
+    notes = read("result.json", {"messages": [song, telegram_message(2, "", game_title="Chess")]})
+    assert [note["text"] for note in notes] == ["[audio: Bach - Air]", "[game: Chess]"]

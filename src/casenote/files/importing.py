@@ -68,8 +68,13 @@ def import_bytes(
 def write_intake(context: Context, intake: Intake, progress: Callable[[int], object]) -> None:
     for batch in bulky_batches(intake):
         load = Load()
+        seen = set()
         for row in batch:
-            check_row(load, row)
+            # A fork repeats a session's turns, and the first log has their true thread and time.
+            said = (row.fields["id"], row.fields["text"]) if row.type == "message" else id(row)
+            if said not in seen:
+                seen.add(said)
+                check_row(load, row)
         _write_load(context.scoped(str(batch[0].scope)), load, lambda _: None)
         progress(len(batch))
     for scope, load in intake.loads.items():

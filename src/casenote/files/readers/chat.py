@@ -14,6 +14,7 @@ from casenote.llm.text import storable
 from casenote.notes.conversations.messages import Message, parse_message
 from casenote.notes.images.pictures import file_url
 from casenote.records.images import NO_CAPTION
+from casenote.times import parse_time
 
 
 class Chat:
@@ -71,6 +72,15 @@ class Chat:
             return None
 
 
+def time_of(written: object, source: Source, origin: str) -> datetime | None:
+    """A time that cannot be read does not cost its message."""
+    try:
+        return parse_time(written) if written else None
+    except InputError as error:
+        source.findings.warn(f"{origin}: {error}; it was kept without that date")
+        return None
+
+
 def role_of(author: object, source: Source) -> str:
     """What people tell each other is no word to the assistant, so nobody is the user until `me` says who."""
     return "user" if source.options.is_me(str(author)) else "participant"
@@ -97,6 +107,11 @@ def branch_to(leaf: str | None, parents: Mapping[str, str | None]) -> list[str]:
         branch[leaf] = None
         leaf = parents[leaf]
     return list(reversed(branch))
+
+
+def as_list(value: Any) -> list[Any]:
+    """A text where a list is usual is one item, and not an item a letter."""
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def joined(*parts: object) -> str:

@@ -8,10 +8,20 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from casenote.files.readers.chat import Chat, branch_to, file_mark, first_of, has_keys, joined, tool_call, unwrapped
+from casenote.files.readers.chat import (
+    Chat,
+    as_list,
+    branch_to,
+    file_mark,
+    first_of,
+    has_keys,
+    joined,
+    time_of,
+    tool_call,
+    unwrapped,
+)
 from casenote.files.rows import Row
 from casenote.files.source import SHAPE_ERRORS, Source
-from casenote.times import parse_time
 
 _IMAGE_FILES = ("file[-_]*", "dalle-generations/file*", "user-*/file*", "*/image/file*")
 _FILE_NAMES = "conversation_asset_file_names.json"
@@ -24,7 +34,10 @@ _COMPANIONS = (
 )  # fmt: skip
 _FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
 # The app draws citations and cards where these private characters stand.
-_WIDGET = re.compile("\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【[^【】†]{0,40}†[^【】]{0,200}】")
+_WIDGET = re.compile(
+    "\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【[^【】†]{0,40}†[^【】]{0,200}】"
+    r"|:contentReference\[oaicite:\d{1,4}\]\{index=\d{1,4}\}"
+)
 _FENCED = re.compile(r"```(.*)```", re.DOTALL)
 
 
@@ -73,12 +86,13 @@ class _Export:
         for node in nodes.keys() - set(branch):
             if message := nodes[node].get("message"):
                 self.source.skip("regenerated or edited messages", message.get("content"))
-        time = parse_time(started) if started else None
+        time = time_of(started, self.source, origin)
         for node in branch:
             if message := nodes[node].get("message"):
-                with self.source.record(f"{origin}, message {node:.40}", message):
-                    time = parse_time(message["create_time"]) if message.get("create_time") else time
+                with self.source.record(place := f"{origin}, message {node:.40}", message):
+                    time = time_of(message.get("create_time"), self.source, place) or time
                     yield from self._message(chat, (thread, node), message, time)
+                    yield from chat.turn((thread, node, "report"), _report(message), "assistant", time)
 
     def _message(self, chat: Chat, key: object, message: dict[str, Any], time: datetime | None) -> Iterator[Row]:
         content, about = message.get("content") or {}, message.get("metadata") or {}
@@ -93,7 +107,7 @@ class _Export:
         elif role not in ("user", "assistant", "tool") or about.get("is_visually_hidden_from_conversation"):
             self.source.skip("hidden messages", content, unless_empty=True)
         else:
-            parts = content.get("parts") or []
+            parts = as_list(content.get("parts"))
             text = joined(*map(_part_text, parts), *(content.get(name) for name in ("title", "url", "text", "result")))
             # An interactive answer is markup that only the app can draw.
             text = _WIDGET.sub(_widget_text, (about.get("model_dil_v2") or {}).get("fallbackMarkdown") or text)
@@ -127,6 +141,15 @@ class _Export:
         match = None if "#" in pointer else _FILE_ID.search(pointer.partition("://")[2])
         file = self.files.get(match[0]) if match else None
         return chat.picture(file, self.file_names.get(file.file_name) if file else None)
+
+
+def _report(message: dict[str, Any]) -> str:
+    """Deep research leaves its report in the state of a widget, often on a hidden message."""
+    with suppress(*SHAPE_ERRORS):
+        state = message["metadata"]["chatgpt_sdk"]["widget_state"]
+        report = (json.loads(state) if isinstance(state, str) else state)["report_message"]
+        return _WIDGET.sub(_widget_text, joined(*map(_part_text, report["content"]["parts"])))
+    return ""
 
 
 def _saved_memories(content: dict[str, Any]) -> list[str]:

@@ -14,17 +14,22 @@ from casenote.files.readers.chat import (
     has_keys,
     joined,
     parse_block,
+    time_of,
     tool_call,
     unwrapped,
 )
 from casenote.files.rows import Row
 from casenote.files.source import Source
-from casenote.times import parse_time
 
 _PROSE = ("text", "voice_note")
 _MEMORIES = ("conversations_memory", "project_memories", "memory_files")
 _ACCOUNT_FILES = ("users.json", "login_history.json")
-_PLACEHOLDER = re.compile(r"(?:```\n)?This block is not supported on your current device yet\.(?:\n```)?")
+# What stands for a block that the app could not show, and the thinking that came before an artifact in 2024.
+_UNSAID = re.compile(
+    r"(?:```\n)?(?:This block is not supported on your current device yet"
+    r"|Viewing artifacts created via the Analysis Tool web feature preview isn.t yet supported on mobile)\.(?:\n```)?"
+    r"|<antThinking>[^<]*+</antThinking>"
+)
 
 
 def recognises(source: Source) -> bool:
@@ -88,7 +93,7 @@ def _design_chat(conversation: dict[str, Any], source: Source, origin: str) -> I
         with source.record(f"{origin}, message {number}", message):
             content, key = message["content"], (chat.thread, message.get("uuid") or number)
             written = message.get("created_at") or content.get("timestamp")
-            time = parse_time(written) if written else None
+            time = time_of(written, source, origin)
             blocks, files = content.get("contentBlocks") or (), content.get("attachments") or ()
             for call in (block["toolCall"] for block in blocks if block.get("toolCall")):
                 yield from chat.turn((key, "call"), tool_call(call), "assistant", time)
@@ -106,7 +111,7 @@ def _conversation(conversation: dict[str, Any], source: Source, origin: str) -> 
     for number, message in enumerate(_current_messages(conversation, source), 1):
         with source.record(f"{origin}, message {number}", message):
             written = message.get("created_at") or conversation.get("created_at")
-            time, key = parse_time(written) if written else None, (thread, message.get("uuid") or number)
+            time, key = time_of(written, source, origin), (thread, message.get("uuid") or number)
             role = "user" if message["sender"] == "human" else message["sender"]
             attached = [file for name in ("attachments", "files", "files_v2") for file in message.get(name) or ()]
             marks = dict.fromkeys(file_mark(file.get("file_name")) for file in attached)
@@ -117,7 +122,7 @@ def _conversation(conversation: dict[str, Any], source: Source, origin: str) -> 
             blocks = [*_spoken(blocks, source), *({"type": "text", "text": mark} for mark in marks)]
             for place, (is_prose, run) in enumerate(groupby(blocks, lambda block: block["type"] in _PROSE)):
                 if is_prose:
-                    text = _PLACEHOLDER.sub("", joined(*(block.get("text") for block in run)))
+                    text = _UNSAID.sub("", joined(*(block.get("text") for block in run)))
                     yield from chat.turn((key, place), text, role, time)
                 else:
                     yield from chat.turns(
@@ -164,7 +169,7 @@ def _project(project: dict[str, Any], source: Source, origin: str) -> Iterator[R
     if project.get("is_starter_project"):
         source.skip("example projects")
         return
-    time = parse_time(project["created_at"]) if project.get("created_at") else None
+    time = time_of(project.get("created_at"), source, origin)
     chat = Chat(source, "Claude", project["uuid"], origin, title=project.get("name"))
     # Its instructions hold inside the project alone, so they are kept as a document.
     about = joined(project.get("description"), project["prompt_template"])

@@ -7,22 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casenote.files.readers.chat import Chat, first_of, has_keys, joined, parse_block, unwrapped
+from casenote.files.readers.chat import Chat, as_list, first_of, has_keys, joined, parse_block, time_of, unwrapped
 from casenote.files.rows import Row
 from casenote.files.source import Source
 from casenote.notes.conversations.messages import Message, parse_message
-from casenote.times import parse_time
 
 _COMPANIONS = ("*/tool-results/*", "*.meta.json", "sessions-index.json")
 # A session may open with many of these, or hold nothing else.
 _BOOKKEEPING = (
     "summary", "file-history-snapshot", "queue-operation", "permission-mode", "last-prompt", "ai-title",
-    "custom-title", "agent-name", "progress", "attachment", "system",
+    "custom-title", "agent-name", "progress", "attachment", "system", "mode", "bridge-session", "pr-link",
 )  # fmt: skip
 # Text that the program puts among the user's words, and what it reports in the user's name.
+_TAGS = r"system-reminder|ide_\w{1,30}|local-command-caveat|command-message|user-prompt-submit-hook"
 _INJECTED = re.compile(
-    r"<(system-reminder|ide_\w{1,30}|local-command-caveat|command-message|user-prompt-submit-hook)>.*?(?:</\1>|\Z)",
-    re.DOTALL,
+    rf"^<({_TAGS})>.*?(?:</\1>|\Z)|</?user-memory-input>"
+    rf"|<({_TAGS})>(?:(?!<(?:{_TAGS})>).)*?</\2>",  # Inside a line, a tag with no end is only spoken of.
+    re.DOTALL | re.MULTILINE,
 )
 _REPORTED = ("<local-command-std", "<bash-", "<task-notification", "<teammate-message", "<cross-session-message")
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*(?:<command-args>(.*)</command-args>)?", re.DOTALL)
@@ -94,18 +95,21 @@ def _turns(entry: dict[str, Any], source: Source, origin: str) -> Iterator[tuple
     if attachment.get("type") == "queued_command":  # typed while the assistant was at work
         entry = entry | attachment | {"type": "user", "message": {"content": attachment["prompt"]}}
     if entry["type"] not in ("user", "assistant"):
-        source.skip(f"entries of the type {entry['type']:.40}", entry.get("message"), unless_empty=True)
+        source.skip(
+            f"entries of the type {entry['type']:.40}", entry.get("message") or entry.get("summary"), unless_empty=True
+        )
         return
     role, content = entry["type"], entry["message"]["content"]
-    if any(entry.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage")):
+    is_own = any(entry.get(flag) for flag in ("isMeta", "isCompactSummary", "isApiErrorMessage"))
+    if is_own or entry["message"].get("model") == "<synthetic>":
         source.skip("the program's own messages", content)
         return
     thread = entry.get("sessionId") or entry.get("session_id") or (source.path and source.path.stem)
     chat = Chat(source, "Claude Code", thread, origin, project=entry.get("cwd"))
-    time = parse_time(entry["timestamp"]) if entry.get("timestamp") else None
+    time = time_of(entry.get("timestamp"), source, origin)
     # A resumed session repeats earlier entries under a new session id.
     key = (entry.get("uuid") or content, time and time.timestamp())
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = [{"type": "text", "text": one} if isinstance(one, str) else one for one in as_list(content)]
     text = joined(*(block.get("text") for block in blocks if block["type"] == "text"))
     if role == "user":
         role, text = _speaker(entry, text := _INJECTED.sub("", text).strip()), _typed(text)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from casenote.files.readers.chat import Chat, has_keys, joined, tool_call
+from casenote.files.readers.chat import Chat, has_keys, joined, time_of, tool_call
 from casenote.files.rows import Row
 from casenote.files.source import Source
 from casenote.notes.conversations.messages import parse_message
-from casenote.times import parse_time
 
 _EVENT_ROLES = {
     "user_message": "user",
@@ -19,7 +18,9 @@ _EVENT_ROLES = {
 }
 # The program sends its context as the user's: the project's instructions, or one tag around the whole text.
 _INJECTED = re.compile(
-    r"# AGENTS\.md instructions.*|<([a-z]+[_ -][a-z_ -]{1,40}|skill)\b.*</\1>|</?image\b[^<>]*>", re.S
+    r"# AGENTS\.md instructions.*|<([a-z]+[_ -][a-z_ -]{1,40}|skill)\b.*</\1>|</?image\b[^<>]*>"
+    r"|Warning: (?:apply_patch was requested via|The maximum number of unified exec processes).*",
+    re.S,
 )
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 
@@ -38,23 +39,26 @@ def read(source: Source) -> Iterator[Row]:
     session: dict[str, Any] = {}
     chat, time = Chat(source, "Codex", None, source.name), None
     events: list[Row] = []
-    has_messages = False
+    has_messages, root = False, None
     for entry, origin in _entries(source):
         with source.record(origin, entry):
-            time = parse_time(entry["timestamp"]) if entry.get("timestamp") else time
+            time = time_of(entry.get("timestamp"), source, origin) or time
             # Early versions wrote the session and its items with no envelope.
             kind, item = entry.get("type"), entry.get("payload", entry)
             if not session and kind in ("session_meta", None) and "id" in item:
                 session = item
                 chat = Chat(source, "Codex", item["id"], source.name, project=item.get("cwd"))
+                root = chat.thread
+            elif kind == "session_meta" and not chat.keys:
+                root = item["id"]  # A fork opens with a copy of its ancestors' logs, whose turns keep their ids.
             elif kind == "event_msg":
                 event = item["item"] if item.get("type") == "item_completed" else item
                 if role := _EVENT_ROLES.get(event.get("type")):
                     text = event.get("message") or joined(*(part.get("text") for part in event.get("content", ())))
-                    events += chat.turn((chat.thread, text), text, role, time)
+                    events += chat.turn((root, text), text, role, time)
             elif kind == "response_item" or (kind and item is entry):
                 has_messages |= item.get("type") == "message"
-                yield from _item(chat, item, time, briefed=has_keys(session.get("source"), "subagent"))
+                yield from _item(chat, root, item, time, briefed=has_keys(session.get("source"), "subagent"))
     if not has_messages:
         yield from events
 
@@ -71,12 +75,12 @@ def _entries(source: Source) -> Iterator[tuple[Any, str]]:
         )
 
 
-def _item(chat: Chat, item: dict[str, Any], time: datetime | None, *, briefed: bool) -> Iterator[Row]:
+def _item(chat: Chat, root: object, item: dict[str, Any], time: datetime | None, *, briefed: bool) -> Iterator[Row]:
     """With `briefed`, the session is a sub-agent's, and its requests are the assistant's."""
     kind = item["type"]
     content = item.get("content")
     texts = [part.get("text") for part in content] if isinstance(content, list) else content
-    key = (chat.thread, kind, item.get("call_id") or texts or item.get("action"))  # Messages have no ids.
+    key = (root, kind, item.get("call_id") or texts or item.get("action"))  # Messages have no ids.
     if kind == "reasoning":
         chat.source.skip("thinking", item.get("summary"))
     elif kind == "message" and item["role"] not in ("user", "assistant"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from casenote.files.fields import note_fields
-from casenote.files.readers.chat import first_of, has_keys
+from casenote.files.readers.chat import as_list, first_of, has_keys
 from casenote.files.rows import Row
 from casenote.files.source import Source, digest
 from casenote.limits import check_name
@@ -27,7 +27,7 @@ def read(source: Source) -> list[Row]:
         if not has_keys(entity, "relationType"):
             with source.record(origin, entity):
                 name, kind = check_name(entity["name"], "an entity's name"), entity.get("entityType")
-                for text in [f"{name}: {fact}" for fact in entity.get("observations") or ()] or [f"{name} ({kind})"]:
+                for text in [f"{name}: {fact}" for fact in as_list(entity.get("observations"))] or [f"{name} ({kind})"]:
                     row = _note(text, origin, thread=name, category=kind)
                     first.setdefault(name, rows.setdefault(row.fields["id"], row))
     for relation, origin in records:

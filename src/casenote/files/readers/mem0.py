@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from casenote.files.fields import as_text, is_blank, note_fields, settle_times
-from casenote.files.readers.chat import first_of, has_keys
+from casenote.files.readers.chat import has_keys
 from casenote.files.rows import Row
 from casenote.files.source import Source, digest
 
-_LISTS = ("results", "memories")
+_LISTS = ("results", "memories", "data")
 _OWNERS = ("user_id", "userId", "agent_id", "run_id", "hash")
 _RENAMED = {
     "categories": "tags",
@@ -23,11 +23,18 @@ _DROPPED = ("score", "structured_attributes")
 
 
 def recognises(source: Source) -> bool:
-    values = (first_of(value, "results") or first_of(value, "memories") or value for value in source.opening)
+    values = (one for value in source.opening for one in _memories(value)[:1])
     return not source.options.text_column and (
-        any(has_keys(one, "id", "memory", owner) and not has_keys(one, "text") for one in values for owner in _OWNERS)
+        any(has_keys(one, "memory", owner) and not has_keys(one, "text") for one in values for owner in _OWNERS)
         or any(map(_is_backup, source.opening))
     )
+
+
+def _memories(page: Any) -> list[Any]:
+    """With a graph, the platform wraps its results twice."""
+    while key := next((key for key in _LISTS if has_keys(page, key) and not has_keys(page, "memory")), None):
+        page = page[key]
+    return page if isinstance(page, list) else [page]
 
 
 def _is_backup(value: object) -> bool:
@@ -50,8 +57,8 @@ def read(source: Source) -> list[Row]:
     """Each user's memories go to a scope of that name, unless the caller named one."""
     owned: list[tuple[Row, Any]] = []
     for page, origin in source.values():
-        listed = next((page[key] for key in _LISTS if has_keys(page, key)), [page])
-        listed = list(_backed_up(page, source)) if _is_backup(page) else listed
+        listed = list(_backed_up(page, source)) if _is_backup(page) else _memories(page)
+        page = page["results"] if has_keys(page, "results") and has_keys(page["results"]) else page
         users = set()
         for number, memory in enumerate(listed, 1):
             with source.record(place := f"{origin}, item {number}" if len(listed) > 1 else origin, memory):
@@ -72,6 +79,6 @@ def read(source: Source) -> list[Row]:
 
 def _fields(memory: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in memory.items() if key not in ("memory", *_DROPPED) and not is_blank(value)}
-    stated = kept.pop("metadata", {})
+    stated = kept.pop("metadata") if has_keys(kept.get("metadata")) else {}
     fields = note_fields(memory["memory"], {_RENAMED.get(key, key): value for key, value in kept.items()})
     return fields | {"metadata": stated | fields.get("metadata", {})}

@@ -18,7 +18,11 @@ _TIME = ("timestamp_ms", "timestamp", "created_at")
 _NOTICE = re.compile(
     r"(?:.{1,80} l|L)iked a message|(?:.{1,80} )?[Rr]eacted .{1,16} to your message"
     r"|.{1,80} sent (?:an attachment|a link)\."
+    r"|.{1,80} wasn't notified about this message because they're in quiet mode\."
+    r"|You can now (?:message and )?call each other and see info.{1,80}|Say hi to your new Facebook friend, .{1,80}"
+    r"|(?:The (?:video )?(?:call|chat)|(?:Audio|Video) (?:call|chat)) ended\.?"
 )
+_SENT = re.compile(r"(?:sent|shared) (?:an?|\d+) (?:attachment|link|photo|video|sticker|GIF|voice message|story)s?\.")
 # Nothing marks an event but its wording, which follows the name of whoever caused it.
 _EVENT = re.compile(
     r"(?:named the group .*|created the group|left the group|(?:added|removed) (?:you|[^\Wa-z].*) (?:to|from) the group"
@@ -72,11 +76,11 @@ def _message(chat: Chat, message: dict[str, Any]) -> Iterator[Row]:
     author, time = _repaired(_first(message, _SENDER)) or "Deleted user", _first(message, _TIME)
     text, shared = _repaired(_first(message, ("content", "text"))).strip(), message.get("share") or {}
     doers = (f"{name} " for name in (author, author.split(" ")[0], "You"))
-    is_event = is_event or any(text.startswith(doer) and _EVENT.fullmatch(text, len(doer)) for doer in doers)
-    if is_event or message.get("is_unsent") or message.get("isUnsent"):
+    deeds = [text.removeprefix(doer) for doer in doers if text.startswith(doer)]
+    if is_event or any(map(_EVENT.fullmatch, deeds)) or message.get("is_unsent") or message.get("isUnsent"):
         chat.source.skip("service messages")
         return
-    text = "" if _NOTICE.fullmatch(text) else text
+    text = "" if _NOTICE.fullmatch(text) or any(map(_SENT.fullmatch, deeds)) else text
     quoted = _repaired(shared.get("share_text") or message.get("media_share_caption"))
     link = shared.get("link") if (shared.get("link") or "") not in text else None
     files = (file_mark(_repaired(file["uri"]).rpartition("/")[2]) for file in message.get("files") or ())

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from casenote.files.readers.chat import Chat, file_mark, first_of, has_keys, joined, role_of, unwrapped
@@ -33,7 +34,8 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Row]:
     source.accompanied_by(_COMPANIONS, up=1)
-    names, ids = source.shared("slack", lambda: _names(source), up=1)
+    listed = source.shared("slack", lambda: _names(source), up=1)
+    names = ChainMap({"USLACKBOT": "Slackbot"}, listed)
     folder = source.path.absolute().parent.name if source.path else None
     latest: dict[str, tuple[dict[str, Any], str]] = {}
     for entry, origin in unwrapped(source.values(), "messages"):
@@ -41,15 +43,15 @@ def read(source: Source) -> Iterator[Row]:
             message = _as_changed(entry) if entry.get("subtype") in ("message_changed", "message_deleted") else entry
             earlier = latest[message["ts"]][0] if message["ts"] in latest else {}
             latest[message["ts"]] = earlier | message, origin
+            if message.get("user") and (name := _person(message.get("user_profile") or {})):
+                names.setdefault(message["user"], name)
     for message, origin in latest.values():
         with source.record(origin, message):
             if (message.get("subtype") or "").startswith(_SERVICE):
                 source.skip("service messages")
             else:
                 channel = message["channel"] if isinstance(message.get("channel"), str) else folder or ""
-                thread = names.get(channel, channel)
-                chat = Chat(source, "Slack", thread, origin)
-                yield from _message(chat, message, names, ids.get(thread))
+                yield from _message(Chat(source, "Slack", names.get(channel, channel), origin), message, names)
 
 
 def _as_changed(change: dict[str, Any]) -> dict[str, Any]:
@@ -63,16 +65,20 @@ def _as_changed(change: dict[str, Any]) -> dict[str, Any]:
     return edited
 
 
-def _message(chat: Chat, message: dict[str, Any], names: dict[str, str], channel_id: str | None) -> Iterator[Row]:
+def _message(chat: Chat, message: dict[str, Any], names: Mapping[str, str]) -> Iterator[Row]:
     user = message.get("user") or (message.get("comment") or {}).get("user")
     bot = message.get("username") or (message.get("bot_profile") or {}).get("name") or message.get("bot_id")
     author = names.get(user or "") or _person(message.get("user_profile") or {}) or bot or user
+    if author and author == user and not chat.source.shared("slack", dict, up=1):
+        chat.source.findings.warn("Slack's users.json is missing, so people are named by id; import the whole export")
     own = message.get("text") or ""
     # A person's `text` repeats the rich text. An app's is only what a notification shows.
     blocks = [block for block in message.get("blocks") or () if not (own and block.get("type") == "rich_text")]
     own = joined(own, *(text for text in _block_texts(blocks) if text not in own))
     files = [file for file in message.get("files") or [message.get("file")] if file and file.get("name")]
     previews = (file.get("plain_text") or file.get("preview") for file in files)  # of emails and snippets
+    comments = ((file.get("initial_comment") or {}).get("comment") or "" for file in files)  # until 2018
+    own = joined(own, *(comment for comment in comments if comment not in own))
     cards = joined(*map(_card_text, message.get("attachments") or ()), *previews)
     # An export's file links end in a token that opens the workspace's files.
     images = [
@@ -84,15 +90,19 @@ def _message(chat: Chat, message: dict[str, Any], names: dict[str, str], channel
     if role == "user" and own:  # A link's preview or a shared message is not in their own words.
         cards = "\n".join(f"> {line}" for line in cards.splitlines())
     text = _plain(joined(own, cards, *(file_mark(file["name"]) for file in files)), names)
-    parent = message.get("thread_ts")
+    if not text.strip():
+        chat.source.skip("empty messages")
+    # A day's file does not say which channel it is of, so that counts only where two channels share a stamp.
+    key = f"{message['ts']} {user or message.get('bot_id')}"
+    channels: dict[str, str | None] = chat.source.shared("slack stamps", dict, up=1)
     yield from chat.turn(
-        (message["ts"], channel_id or user or message.get("bot_id")),  # A stamp is unique only in its channel.
+        key if channels.setdefault(key, chat.thread) == chat.thread else (key, chat.thread),
         text,
         role if own else "participant",
         parse_time(message["ts"]),
         author=author,
         images=images,
-        thread_ts=parent,
+        thread_ts=message.get("thread_ts"),
     )
 
 
@@ -121,7 +131,7 @@ def _block_texts(block: object) -> Iterator[str]:
             yield from _block_texts([block.get(key) for key in ("text", "fields", "elements")])
 
 
-def _plain(text: str, names: dict[str, str]) -> str:
+def _plain(text: str, names: Mapping[str, str]) -> str:
     def shown(match: re.Match[str]) -> str:
         target, label = match.groups()
         if target[0] in "@#":
@@ -134,8 +144,8 @@ def _plain(text: str, names: dict[str, str]) -> str:
     return re.sub("&(?:amp|lt|gt);", lambda entity: html.unescape(entity[0]), _MARKUP.sub(shown, text))
 
 
-def _names(source: Source) -> tuple[dict[str, str], dict[str, str]]:
-    """Of people and channels by id, and the channels' ids by name. A direct conversation is named for its members."""
+def _names(source: Source) -> dict[str, str]:
+    """Of people and channels, by id. A direct conversation is named for its members."""
 
     def listed(files: list[Source]) -> list[dict[str, Any]]:
         found = (value for file in files for value, _ in file.values(past_faults=True))
@@ -146,12 +156,11 @@ def _names(source: Source) -> tuple[dict[str, str], dict[str, str]]:
     if in_teams:
         source.accompanied_by(_COMPANIONS, up=3)
     people = [*(source.glob(*_PEOPLE, up=3) if in_teams else ()), *source.glob(*_PEOPLE, up=1)]
-    names, ids = {user["id"]: _person(user) or user["id"] for user in listed(people)}, {}
+    names = {user["id"]: _person(user) or user["id"] for user in listed(people)}
     for channel in listed(source.glob(*_CHANNELS, up=1)):
         members = (names.get(member, member) for member in channel.get("members") or ())
         names[channel["id"]] = channel.get("name") or ", ".join(members) or channel["id"]
-        ids[names[channel["id"]]] = channel["id"]
-    return names, ids
+    return names
 
 
 def _person(user: dict[str, Any]) -> str | None:

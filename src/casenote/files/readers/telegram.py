@@ -119,6 +119,10 @@ def _attached(message: dict[str, Any]) -> Iterator[str]:
         yield f"[list: {_inline(tasks['title'])}: {'; '.join(map(_inline, tasks.get('answers', ())))}]"
     if invoice := message.get("invoice_information"):
         yield f"[invoice: {invoice.get('title')}: {invoice.get('description')}]"
+    if message.get("game_title"):
+        yield f"[game: {message['game_title']}]"
+    if message.get("media_type") == "audio_file" and message.get("title"):
+        yield f"[audio: {' - '.join(filter(None, (message.get('performer'), message['title'])))}]"
     for kind in ("location", "contact"):
         if details := message.get(f"{kind}_information"):
             values = (message.get("place_name"), message.get("address"), *details.values())

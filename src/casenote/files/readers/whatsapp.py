@@ -22,12 +22,12 @@ _CLOCK = rf"(?P<before>{_PERIOD})(?P<clock>\d{{1,2}}(?:[:.]\d\d|\sh\s\d\d)(?:[:.
 _HEADERS = [
     re.compile(rf"{opening}{stamp}{closing}(?P<rest>.*)")
     for stamp in (rf"{_DATE}[,،]?\s{_CLOCK}", rf"{_CLOCK},?\s{_DATE}")
-    for opening, closing in ((r"\[", r"\]:?\s?"), ("", r"\s[-–]\s"))
+    for opening, closing in ((r"\[", r"\](?::| -)?\s?"), ("", r"\s[-–]\s"))
 ]
 # Before 2018, iOS had no brackets. Logs look much the same, but put the year first.
 _HEADERS.append(re.compile(rf"(?!\d{{4}}){_DATE},?\s{_CLOCK}:\s(?P<rest>.*)"))
 # A colon between quotation marks belongs to a notice, such as that of a group's new name.
-_AUTHOR = re.compile(r'((?:[^:"“”„«»]|["“„«][^:"“”„«»]{0,30}["“”»]){1,60}):(?:\s|$)')
+_AUTHOR = re.compile(r'((?:[^:"“”„«»]|["“„«][^:"“”„«»]{0,30}["“”»]){1,80}):(?:\s|$)')
 _LOG_LEVEL = re.compile(r"\b(?:DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL|TRACE)\b")
 # Spelled without dots and spaces. A word for the night may stand on either side of midnight.
 _MORNING = (
@@ -40,10 +40,11 @@ _AFTERNOON = (
 )  # fmt: skip
 _NOON = ("mittags", "中午", "noon", "delmediodía", "meiodia")
 _NIGHT = ("nachts", "晚上", "半夜", "atnight", "midnight", "delanoche", "danoite")
-_FILLERS = ("", "klo", "kl", "à", "às", "um", "at", "alas", "uhr", "h", "น")
+_FILLERS = ("", "klo", "kl", "à", "às", "um", "at", "alas", "uhr", "h", "น", "be")
 
 _ATTACHED = re.compile(
-    r"<[^<>:：\n]{1,30}[:：] ?([^<>\n]{1,200}\.\w{2,5}) ?>|\A([A-Z]{3}-\d{8}-WA\d{4}\.\w{2,5}) \([^()\n]{4,30}\)"
+    r"<[^<>:：\n]{1,30}(?::\s|： ?)([^<>/\n]{1,200}\.\w{2,5}) ?>"
+    r"|\A([A-Z]{3}-\d{8}-WA\d{4}\.\w{2,5}) \([^()\n]{4,30}\)"
     r"|\A([^\n]{1,200}\.\w{0,5}) \((?:file (?:attached|allegato|terlampir)|Datei angehängt|archivo adjunto"
     r"|fichier joint|(?:arquivo|ficheiro) anexado|bestand bijgevoegd|файл добавлен|dosya ekli)\)"
 )
@@ -59,10 +60,11 @@ _EDITED = re.compile(
 )
 _OMITTED = re.compile(r"\A<[^\W\d_][^<>/=\n]{2,40}(?:>$| omitted> )", re.MULTILINE)
 _DELETED = re.compile(
-    r"null|(?:this message was deleted|you deleted this message|diese nachricht wurde gelöscht"
+    r"null|(?:this message was deleted|you deleted this message(?: as admin)?|diese nachricht wurde gelöscht"
     r"|du hast diese nachricht gelöscht|se eliminó este mensaje|eliminaste este mensaje|ce message a été supprimé"
     r"|vous avez supprimé ce message|mensagem apagada|esta mensagem foi apagada|questo messaggio è stato eliminato"
-    r"|dit bericht is verwijderd|данное сообщение удалено|waiting for this message|missed (?:voice|video) call"
+    r"|dit bericht is verwijderd|данное сообщение удалено|bu mesaj silindi|pesan ini telah dihapus"
+    r"|waiting for this message|missed (?:group )?(?:voice|video) call|live location shared"
     r"|messages (?:and calls|(?:you send )?to this \w+(?: and calls)?) are (?:now secured with )?end-to-end encrypt.*"
     r"|(?:image|video|audio|sticker|gif|document|contact card) omitted)\.?",
     re.IGNORECASE,
@@ -74,6 +76,7 @@ _NAMED = re.compile(
 _IMAGES = (".jpg", ".jpeg", ".png")
 _MEDIA = (".webp", ".opus", ".mp4", ".m4a", ".aac")
 _FIRST_YEAR = 2009
+_FIRST_THAI_YEAR = 2552
 
 
 @dataclass(slots=True)
@@ -107,8 +110,14 @@ def read(source: Source) -> Iterator[Row]:
     names = reversed(source.path.absolute().parts[-2:]) if source.path else ()
     named = next((match[1] for name in names if (match := _NAMED.fullmatch(_MARKS.sub("", name)))), None)
     chat = Chat(source, "WhatsApp", named or f"chat-{digest(first.header[0].strip())}", source.name)
+    is_mixed = False
     for entry in _all_entries(source):
         chat.origin = source.line(entry.line)
+        if not is_mixed and (is_mixed := any(map(_header, entry.lines[1:]))):
+            source.findings.warn(
+                f"{chat.origin}: lines in another layout were kept as part of the message before them; "
+                "if exports were joined, import each alone"
+            )
         with source.record(chat.origin, entry.lines):
             yield from _message(chat, entry, order)
 
@@ -204,7 +213,8 @@ def _numbers(written: str) -> list[int]:
 def _day(date: str, order: str) -> datetime:
     numbers = _numbers(date)
     named = dict(zip("ymd" if numbers[0] > 31 else order, numbers, strict=True))
-    year = named["y"] + 2000 if named["y"] < 100 else named["y"] - 543 * (named["y"] > 2500)  # Thailand's era
+    year = named["y"] + (0 if named["y"] >= 100 else 2000 if named["y"] < _FIRST_THAI_YEAR % 100 else 2500)
+    year -= (_FIRST_THAI_YEAR - _FIRST_YEAR) * (year >= _FIRST_THAI_YEAR)
     return datetime(year, named["m"], named["d"])
 
 
@@ -218,6 +228,9 @@ def _time(entry: _Entry, order: str) -> datetime:
             hour = hour % 12 + 12
         elif period not in (*_FILLERS, *_NOON):
             raise InputError(f"{written.strip()!r} is not a known time of day; export with a 24-hour clock")
+    if any(1300 < number < 1600 for number in _numbers(entry.header["date"])):
+        raise InputError("its date is in a Hijri calendar; export with the phone set to the Gregorian one")
+    hour = 0 if hour == 24 else hour  # as some phones write the hour after midnight
     try:
         return _day(entry.header["date"], order).replace(hour=hour, minute=minute, second=second[0] if second else 0)
     except ValueError:
