@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 from datetime import UTC, datetime
 
 import pytest
@@ -126,3 +127,38 @@ def test_any_text_survives_any_separator(read, texts, separator):
     out = io.StringIO()
     csv.writer(out, delimiter=separator).writerows([("text", "author"), *((text, "Ann") for text in texts)])
     assert read("notes.csv", out.getvalue()) == [{"text": text, "author": "Ann"} for text in texts]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr("casenote.files.readers.records._MAX_HELD_BYTES", 0)
+    monkeypatch.setattr("casenote.files.source._BLOCK_BYTES", 50_000)
+
+
+@pytest.mark.parametrize(("name", "row"), [("a.csv", '{},"{}"'), ("a.jsonl", '{{"id": {}, "text": "{}"}}')])
+def test_a_large_file_is_not_held_whole(memory, write, large, name, row):
+    path = write(name, "id,text\n" * (name == "a.csv") + "\n".join(row.format(n, "Seed é " * 700) for n in range(600)))
+    memory.import_file(write("warm.csv", "text\nThe first reading loads chardet's tables é"), dry_run=True)
+    tracemalloc.start()
+    try:
+        assert memory.import_file(path, dry_run=True).read == {"note": 600}
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_large_file_is_still_checked_whole_and_stored_once(memory, write, large):
+    table = 'id,text,date,links\na,Sow peas,01/02/2024,"[{""target"": ""b""}]"\n,Dig,03/02/2024,\nb,Water,29/12/2023,\n'
+    for last, fault in {"b,Weed,,": "belongs to a different note", "c,Weed,12/29/2023,": "month first"}.items():
+        with pytest.raises(InputError, match=fault):
+            memory.import_file(write("a.csv", table + last))
+    assert memory.count() == 0
+    assert [memory.import_file(write("a.csv", table)).new_notes for _ in range(2)] == [3, 0]
+    assert memory.get("a").time == datetime(2024, 2, 1, tzinfo=UTC)
+    assert ("b", "mentions") in [(link.target, link.kind) for link in memory.get("a").links]
+
+
+def test_a_name_may_start_with_a_tilde(memory, write):
+    write("~draft.csv", PLAIN)
+    assert memory.import_file("~draft.csv").new_notes == 2
+    assert memory.export("~draft.jsonl") > 2

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import IO, Any, TextIO
 
 from casenote.context import Context
@@ -12,6 +11,7 @@ from casenote.errors import InputError
 from casenote.files import plain_tables
 from casenote.files.case_rows import case_row
 from casenote.files.memento_rows import memento_rows
+from casenote.files.source import expanded
 from casenote.records.notes import KINDS
 from casenote.records.plain import json_line
 from casenote.store import cases, links, notes, revisions
@@ -37,7 +37,7 @@ def export(context: Context, target: PathLike | TextIO, *, all_scopes: bool, for
         rows = export_rows(context.database, scopes, with_tokens=all_scopes and not context.rules)
     else:
         rows = memento_rows(context, format)
-    if isinstance(target, str | os.PathLike) and str(Path(target).expanduser().resolve()) == context.database.name:
+    if isinstance(target, str | os.PathLike) and str(expanded(target).resolve()) == context.database.name:
         raise InputError(f"{context.database.name} is the store itself; export to another file")
     return write_export((json_line(row) + "\n" for row in rows), target)
 
@@ -52,7 +52,7 @@ def check_export(format: str, *, all_scopes: bool) -> None:
 def write_export(lines: Iterable[str], target: PathLike | TextIO) -> int:
     if not isinstance(target, str | os.PathLike):
         return _write_spooled(lines, target)
-    path = Path(target).expanduser().resolve()
+    path = expanded(target).resolve()
     # An earlier export is replaced only by a whole one. Devices and pipes cannot be replaced.
     partial = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:

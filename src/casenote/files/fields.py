@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -197,14 +197,9 @@ def settle_times(rows: Sequence[Row], date_order: str | None, warn: Callable[[st
 
     With `warn`, a time that cannot be read is left out.
     """
-    written: list[tuple[Row, str]] = [
-        (row, field)
-        for row in rows
-        for field in ("time", "expires")
-        if row.type in NOTE_TYPES and row.scope is None and field in row.fields
-    ]
+    written = _times(rows)
     try:
-        date_order = date_order or _order_shown(written)
+        date_order = date_order or _order_shown(_first_of_orders(written, {}))
     except InputError as error:
         if warn is None:
             raise
@@ -220,12 +215,34 @@ def settle_times(rows: Sequence[Row], date_order: str | None, warn: Callable[[st
             del row.fields[field]
 
 
-def _order_shown(written: list[tuple[Row, str]]) -> str | None:
+def with_times(rows: Iterable[Row], date_order: str | None) -> Iterator[Row]:
+    """As `settle_times`, but holding rows back only while their dates could be read both ways."""
     first: dict[str, str] = {}
+    waiting: list[Row] = []
+    for row in rows:
+        waiting.append(row)
+        if date_order or _first_of_orders(_times([row]), first).keys() != {"either"}:
+            settle_times(waiting, date_order or _order_shown(first))
+            yield from waiting
+            waiting = []
+    settle_times(waiting, date_order)
+
+
+def _times(rows: Sequence[Row]) -> list[tuple[Row, str]]:
+    notes = (row for row in rows if row.type in NOTE_TYPES and row.scope is None)
+    return [(row, field) for row in notes for field in ("time", "expires") if field in row.fields]
+
+
+def _first_of_orders(written: list[tuple[Row, str]], first: dict[str, str]) -> dict[str, str]:
+    """Adds to `first` where each order of day and month is first shown."""
     for row, field in written:
         value = row.fields[field]
         if isinstance(value, str) and (order := date_order_shown(value)):
             first.setdefault(order, f"{row.origin}: {field} {value!r:.60}")
+    return first
+
+
+def _order_shown(first: dict[str, str]) -> str | None:
     proven = [order for order in ("dmy", "mdy") if order in first]
     if len(proven) == 2:
         raise InputError(

@@ -1,5 +1,6 @@
 """Find the files of an input, which may be a folder or a service's zip, and hand each to its reader."""
 
+import json
 import os
 import re
 import sys
@@ -19,7 +20,7 @@ from casenote.files.archive import MAX_ARCHIVE_DEPTH, Allowance, Member, TooLarg
 from casenote.files.findings import Findings
 from casenote.files.readers import READERS, Reader, pages, tables
 from casenote.files.rows import NOTE_TYPES, Row
-from casenote.files.source import MAX_FILE_BYTES, SHAPE_ERRORS, Options, Source, Stream, reading_errors
+from casenote.files.source import MAX_FILE_BYTES, SHAPE_ERRORS, Options, Source, Stream, expanded, reading_errors
 
 _KIND_OF_FORMAT = {"jsonl": "json", "csv": "table", "tsv": "table"}
 _FORMAT_OF_SUFFIX = {
@@ -55,20 +56,20 @@ class Input:
             self._root: Source = Stream(BytesIO(given), "body", options)
         elif not given:
             raise InputError("the path is empty; name a file or a folder, or - for standard input")
-        elif given == "-" or _is_pipe(Path(given).expanduser()):
+        elif given == "-" or _is_pipe(expanded(given)):
             name = "standard input" if given == "-" else str(given)
             with reading_errors(name), ExitStack() as pipe:
                 stream = sys.stdin.buffer if given == "-" else pipe.enter_context(Path(given).open("rb"))
                 self._root = Stream(self._copy(stream, name), name, options)
         else:
-            self._root = Source(Path(given).expanduser(), options)
+            self._root = Source(expanded(given), options)
         self.findings, self.name = self._root.findings, self._root.name
         self.is_folder = bool(self._root.path and self._root.path.is_dir())
         self.has_export = False
         self._allowance: Allowance | None = None
         self._reading = ""  # the format in hand
         self._bulky: list[tuple[Reader, Source]] = []
-        self._ids: dict[tuple[str | None, str], Row] = {}
+        self._ids: dict[tuple[str | None, str], tuple[int, str]] = {}  # a hash of the note, and its origin
         self._mostly_unread: dict[str, Counter[str]] = {}
 
     def __enter__(self) -> Self:
@@ -122,9 +123,10 @@ class Input:
             return
         row = row if self._keep_scopes else replace(row, scope=None)
         if row.type in ("note", "page") and isinstance(note_id := row.fields.get("id"), str):
-            first = self._ids.setdefault((row.scope, note_id), row)
-            if first is not row and first.fields != row.fields:
-                problem = f"{row.origin}: the id {note_id!r:.60} belongs to a different note at {first.origin}"
+            content = hash(json.dumps(row.fields, sort_keys=True, default=str))
+            first, first_origin = self._ids.setdefault((row.scope, note_id), (content, row.origin))
+            if first != content:
+                problem = f"{row.origin}: the id {note_id!r:.60} belongs to a different note at {first_origin}"
                 if not self.is_tolerant:
                     raise InputError(f"{problem}; give each note its own id")
                 self.findings.warn(f"{problem}; it was left out")

@@ -18,8 +18,11 @@ class Row:
     fields: dict[str, Any]
     origin: str
     scope: str | None = None
+    in_large_file: bool = False
 
     @property
     def is_bulky(self) -> bool:
         """There may be more of these than memory holds, so their file is read twice: to check, and to store."""
-        return self.type in ("message", "image")
+        # A link needs both its notes, and an exported note comes with links.
+        stands_alone = self.type == "note" and self.fields.keys().isdisjoint(("links", "created"))
+        return self.type in ("message", "image") or (self.in_large_file and stands_alone)

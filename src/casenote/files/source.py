@@ -5,6 +5,7 @@ import copy
 import hashlib
 import io
 import json
+import os
 import re
 import unicodedata
 import zlib
@@ -254,7 +255,10 @@ class Stream(Source):
 
     def __init__(self, file: IO[bytes], name: str, options: Options) -> None:
         super().__init__(None, options)
-        self.name, self._file = name, file
+        self.name, self._file, self._size = name, file, file.seek(0, os.SEEK_END)
+
+    def size(self) -> int:
+        return self._size
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         self._file.seek(0)
@@ -297,6 +301,11 @@ def _encoding_of(data: bytes, declared: str | None = None) -> str:
         max_bytes=len(data) + 1,
     )["encoding"]
     return "utf-8" if found in (None, "ascii") else found
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """`Path.expanduser` raises on a name that only starts with a tilde, such as "~draft.md"."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def digest(*parts: object, length: int = 12) -> str:

@@ -1,6 +1,7 @@
 """Tell by its fields what each record of a JSON or tabular file is, and make its rows."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from casenote import limits
@@ -15,6 +16,7 @@ from casenote.files.fields import (
     settle_times,
     text_key,
     text_keys,
+    with_times,
 )
 from casenote.files.findings import prose_chars
 from casenote.files.readers import transcripts
@@ -22,11 +24,12 @@ from casenote.files.readers.chat import has_keys
 from casenote.files.rows import NOTE_TYPES, Row
 from casenote.files.source import Source, located
 
+_MAX_HELD_BYTES = 2_000_000  # Its rows take fifteen times as much.
 _EXPORTED_TYPES = ("note", "link", "revision", "case", "recall", "run")
 _COLLECTIONS = ("notes", "memories", "cases", "data", "items", "records", "rows", "results", "entries")
 
 
-def read(source: Source) -> list[Row]:
+def read(source: Source) -> Iterable[Row]:
     return rows_from(source.values(), source)
 
 
@@ -42,19 +45,25 @@ def read_export(source: Source) -> Iterator[Row]:
             yield row
 
 
-def rows_from(values: Iterable[tuple[Any, str]], source: Source, *, tabular: bool = False) -> list[Row]:
+def rows_from(values: Iterable[tuple[Any, str]], source: Source, *, tabular: bool = False) -> Iterable[Row]:
     """`values` are (value, origin) pairs. A table holds no export, whatever its columns are called."""
     reader = _Shapes(source, tabular)
-    rows = [row for value, origin in values for row in reader.rows(value, origin, 1)]
-    settle_times(rows, source.options.date_order)
-    counted = set()  # What a conversation's turns share is one text.
+    written = (row for value, origin in values for row in reader.rows(value, origin, 1))
+    rows = _counting_unread(with_times(written, source.options.date_order), source)
+    if source.size() > _MAX_HELD_BYTES:
+        return (replace(row, in_large_file=row.scope is None) for row in rows)
+    return list(rows)
+
+
+def _counting_unread(rows: Iterable[Row], source: Source) -> Iterator[Row]:
+    counted: dict[str, object] = {}  # What a conversation's turns share is one text.
     for row in rows:
         if row.scope is None and row.type in NOTE_TYPES:
             for key, value in row.fields.get("metadata", {}).items():
-                if key.lower() != "title" and id(value) not in counted and (chars := prose_chars(value)):
-                    counted.add(id(value))
+                if key.lower() != "title" and (chars := prose_chars(value)) and value is not counted.get(key):
+                    counted[key] = value
                     source.unread[f"{key!r:.40} is kept only as metadata; see --text-column"] += chars
-    return rows
+        yield row
 
 
 class _Shapes:

@@ -2,13 +2,13 @@
 
 import csv
 import io
-import logging
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from casenote.errors import InputError, missing_extra
@@ -22,7 +22,6 @@ from casenote.limits import MAX_TEXT_CHARS
 Line = tuple[Sequence[Any], str]
 """A row's cells and its origin."""
 
-_log = logging.getLogger("casenote")
 _MAX_UNPACKED_BYTES = 200_000_000
 _MAX_CELLS = 10_000_000
 _HEADER_WITHIN = 30
@@ -33,22 +32,24 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _CASE_NAMES = {"task", "case", "question", "plan", "reward", "caselabel"}
 
 
-def read(source: Source) -> list[Row]:
-    text = source.text()
-    if fence := _FENCE.match(text):
-        text = text[fence.end() :].rstrip().removesuffix("```")
-    declared = _SEP_LINE.match(text)
-    if declared:
-        text = text[declared.end() - 1 :]
-    separator = declared[1] if declared else _separator(text, source)
-    try:
-        lines = list(_lines(text, separator, source))
-    except InputError:
-        # Many programs write TSV with no quoting at all, so a cell may just begin with a quotation mark.
-        if separator != "\t":
-            raise
-        lines = list(_lines(text, separator, source, quoted=False))
-    return rows_from(_records(lines, source), source, tabular=True)
+def read(source: Source) -> Iterable[Row]:
+    fence = _FENCE.match(source.head)
+    start = source.text()[fence.end() :].rstrip().removesuffix("```") if fence else source.head
+    declared = _SEP_LINE.match(start)
+    separator = declared[1] if declared else _separator(start, source)
+
+    def lines(*, quoted: bool) -> Iterator[Line]:
+        pieces = iter([start]) if fence else source.pieces()
+        first = next(pieces)[declared.end() - 1 if declared else 0 :]
+        return _lines(chain([first], pieces), separator, source, quoted=quoted)
+
+    quoted = True
+    if separator == "\t":
+        try:
+            deque(lines(quoted=True), 0)
+        except InputError:  # Many programs write TSV with no quoting, so a cell may just begin with a quotation mark.
+            quoted = False
+    return rows_from(_records(lines(quoted=quoted), source), source, tabular=True)
 
 
 def recognises(source: Source) -> bool:
@@ -71,18 +72,18 @@ def _header_index(lines: Sequence[Line], text_column: str | None) -> int | None:
     return scores.index(max(scores)) if any(scores) else None
 
 
-def _records(lines: Sequence[Line], source: Source) -> Iterator[tuple[dict[str, Any], str]]:
-    """`lines` holds no blank rows."""
-    if not lines:
+def _records(rest: Iterator[Line], source: Source) -> Iterator[tuple[dict[str, Any], str]]:
+    """`rest` holds no blank rows."""
+    if not (lines := list(islice(rest, _HEADER_WITHIN))):
         return
     at = _header_index(lines, source.options.text_column)
     if at is None:
-        cells, origin = max(lines[:_HEADER_WITHIN], key=lambda line: len(_filled(line[0])))
+        cells, origin = max(lines, key=lambda line: len(_filled(line[0])))
         with located(origin):
             text_key(_filled(cells), source.options.text_column)
     header, origin = lines[at or 0]
     names = _column_names(header, origin)
-    for cells, origin in lines[(at or 0) + 1 :]:
+    for cells, origin in chain(lines[(at or 0) + 1 :], rest):
         if len(names) > 1 and list(cells) == list(header):  # Files joined end to end repeat it.
             continue
         if _filled(cells[len(names) :]):
@@ -136,16 +137,16 @@ def _separator(text: str, source: Source) -> str:
 def _first_lines(text: str, separator: str, source: Source) -> list[Line]:
     lines: list[Line] = []
     with suppress(InputError):  # A wrong separator makes the quoting look broken.
-        for line in islice(_lines(text[:200_000], separator, source), _HEADER_WITHIN):
+        for line in islice(_lines([text[:200_000]], separator, source), _HEADER_WITHIN):
             lines.append(line)
     return lines
 
 
-def _lines(text: str, separator: str, source: Source, *, quoted: bool = True) -> Iterator[Line]:
+def _lines(pieces: Iterable[str], separator: str, source: Source, *, quoted: bool = True) -> Iterator[Line]:
     # The limit belongs to the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARS))
     reader = csv.reader(
-        io.StringIO(text),
+        chain.from_iterable(map(io.StringIO, pieces)),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -166,7 +167,7 @@ def _lines(text: str, separator: str, source: Source, *, quoted: bool = True) ->
         raise InputError(f"{source.line(start)}: {problem}") from None
 
 
-def read_workbook(source: Source) -> list[Row]:
+def read_workbook(source: Source) -> Iterable[Row]:
     """The records of each sheet that has a text column. With no such sheet, the workbook is a document."""
     sheets = _sheets(source)
     usable = [name for name, lines in sheets.items() if _is_table(lines, source)]
@@ -174,8 +175,8 @@ def read_workbook(source: Source) -> list[Row]:
         raise InputError(f"{source.name}: no sheet has the column {source.options.text_column!r}")
     for name, lines in sheets.items():
         if usable and lines and name not in usable:
-            _log.warning("%s: skipped the sheet %r, which has no text column", source.name, name)
-    found = [record for name in usable for record in _records(_padded(sheets[name]), source)]
+            source.findings.warn(f"{source.name}: skipped the sheet {name!r}, which has no text column")
+    found = [record for name in usable for record in _records(iter(_padded(sheets[name])), source)]
     return rows_from(found, source, tabular=True) if found else pages.read_other(source)
 
 
