@@ -9,6 +9,7 @@ from support.browsing import centre, follow, press, run_of
 from casenote import Memory
 from casenote.cli.demo.sample import open_sample
 from casenote.cli.demo.simulation import simulate
+from casenote.context import Context
 from casenote.testing import ScriptedModel
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -59,7 +60,9 @@ def test_stored_text_is_never_markup(memory, visit):
         expect(page.locator("b, img[src=x]")).to_have_count(0)
 
 
-def test_runs_impact_and_tidying_on_the_sample(visit_own):
+def test_runs_impact_and_tidying_on_the_sample(visit_own, location, monkeypatch):
+    real = Context.open  # The sample opens a store in RAM.
+    monkeypatch.setattr(Context, "open", lambda _, **options: real(location, **options))
     with open_sample("demo", None) as memory:
         simulate(memory, lambda *_: None)
         page = visit_own(memory, "#/runs")
@@ -100,8 +103,8 @@ def test_a_rejected_proposal_is_not_made_again(memory, visit):
     assert (memory.count(), memory.tidy()) == (11, [])
 
 
-def test_empty_and_failed_views_say_so(visit_own, tmp_path):
-    with Memory(":memory:", embedder=tmp_path / "absent") as memory:
+def test_empty_and_failed_views_say_so(visit_own, location, tmp_path):
+    with Memory(location, embedder=tmp_path / "absent") as memory:
         page = visit_own(memory)
         for key, title in enumerate(("No notes yet", "No cases yet", "No runs yet", "No outcomes yet"), 1):
             page.get_by_role("navigation").wait_for()
@@ -114,7 +117,6 @@ def test_empty_and_failed_views_say_so(visit_own, tmp_path):
         expect(page.get_by_role("alert").locator("p")).to_have_text("No note or case has the id given.")
 
 
-@pytest.mark.one_database
 def test_the_theme_follows_the_system_until_it_is_switched(memory, visit):
     page = visit(memory)
 
@@ -167,9 +169,9 @@ def test_it_opens_on_a_scope_that_holds_something(visit_own, location):
     expect(visit_own(memory).locator("a.row .text")).to_have_text("Ana's note")
 
 
-def test_the_api_page_lists_the_routes(context, servers):
+def test_the_api_page_lists_the_routes(context, servers, db):
     page = context.new_page()
-    page.goto(f"{servers('sqlite')[1]}/docs")
+    page.goto(f"{servers(db)[1]}/docs")
     expect(page.get_by_text("/v1/feedback", exact=True)).to_be_visible()
 
 
@@ -215,7 +217,6 @@ def test_days_are_shown_and_filtered_in_the_readers_zone(memory, visit):
         expect(visit(memory, view).locator("a.row")).to_have_text([re.compile("^late3 May 2026")])
 
 
-@pytest.mark.one_database
 def test_back_and_actions_keep_the_scroll_position(memory, visit):
     memory.add_many([{"text": f"item {n}", "expires": "2020-01-01"} for n in range(20)])
     page = visit(memory, "upkeep")
@@ -309,3 +310,56 @@ def test_a_lesson_leads_to_its_cases_and_is_deleted(visit_own, location):
     press(page, "Delete for good")
     expect(page.get_by_role("heading", name="Lessons")).to_have_count(0)
     assert (memory.lessons(), len(memory.cases())) == ([], 2)
+
+
+def test_a_pinned_statement_brings_no_outdated_neighbour_and_leaves_when_forgotten(memory, visit):
+    for day, text in enumerate(("I live in Berlin and I work as a nurse.", "I moved to Lisbon."), 1):
+        memory.add(text, role="user", time=f"2026-05-0{day}T20:00Z")
+    expect(visit(memory, "notes?q=Berlin").locator("a.row .badge").filter(has_text="outdated in part")).to_be_visible()
+    page = visit(memory, "profile")
+    job = page.locator(".row").filter(has_text="nurse")
+    job.get_by_role("button", name="Pin").click()
+    expect(job.get_by_role("button", name="Unpin")).to_be_visible()
+    expect(job).to_have_count(1)
+    recall = memory.recall("Explain quicksort", min_relevance=1)
+    assert "nurse" in recall.prompt and "Berlin" not in recall.prompt
+    expect(visit(memory, f"recall?id={recall.id}").locator("a.memory .label")).to_have_text("always served")
+
+    job.get_by_role("button", name="Forget").click()
+    press(page, "Forget it")
+    expect(page.get_by_role("status")).to_contain_text("Forgotten")
+    assert "nurse" not in memory.recall("Explain quicksort", min_relevance=1).prompt + memory.profile().prompt
+
+
+def test_times_are_edited_in_the_readers_zone_and_an_expired_note_says_so(memory, visit):
+    note = memory.add("The door code is 1234", time="2026-05-04T03:00Z", expires="2020-01-01")
+    page = visit(memory)
+    page.locator("a.row").filter(has_text="expired").click()
+    expect(page.locator(".notice")).to_contain_text("has expired")
+    press(page, "Edit")
+    expect(page.get_by_label("Time")).to_have_value("2026-05-03T20:00")
+    page.get_by_label("Time").fill("2026-05-03T21:00")
+    page.get_by_label("Expires").fill("")
+    press(page, "Save")
+    expect(page.locator(".notice")).to_have_count(0)
+    assert (memory.get(note.id).time.isoformat(), memory.get(note.id).expires) == ("2026-05-04T04:00:00+00:00", None)
+
+
+def test_a_long_profile_says_that_it_is_cut(memory, visit):
+    memory.add_many({"text": "I live in Lisbon.", "author": f"Guest {number}"} for number in range(101))
+    page = visit(memory, "profile")
+    expect(page.locator(".row")).to_have_count(100)
+    follow(page, "Show more")
+    expect(page.locator(".row")).to_have_count(101)
+
+
+def test_a_scope_past_the_first_thousand_can_be_opened(visit_own, location):
+    memory = Memory(location)
+    for number in range(1_000):
+        memory.scoped(f"user {number}").put_items("seen", {"a": 1})
+    memory.scoped("zoe").add("Zoe's note")
+    page = visit_own(memory)
+    page.get_by_label("Scope").fill("zo")
+    expect(page.locator("#scopes option")).to_have_attribute("value", "zoe")
+    page.keyboard.type("e\n")
+    expect(page.locator("a.row .text")).to_have_text("Zoe's note")

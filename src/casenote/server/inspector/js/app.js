@@ -6,7 +6,7 @@ import { listenForKeys } from "./keys.js";
 import { errorState, settled } from "./parts/states.js";
 import { applyTheme } from "./parts/theme.js";
 import { current, href, refresh } from "./route.js";
-import { sidebar } from "./sidebar.js";
+import { MOST_SCOPES, sidebar } from "./sidebar.js";
 import { caseView } from "./views/case.js";
 import { casesView } from "./views/cases.js";
 import { conversationView } from "./views/conversation.js";
@@ -36,7 +36,6 @@ const VIEWS = new Map([
   ["upkeep", upkeepView],
 ]);
 
-const MOST_SCOPES = 1000;
 const aside = document.getElementById("sidebar");
 const main = document.getElementById("view");
 const scrolled = new Map(); // by the key of each entry in the browser's history

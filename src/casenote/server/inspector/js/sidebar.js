@@ -1,11 +1,12 @@
-import { token } from "./api.js";
-import { h } from "./dom.js";
+import { api, token } from "./api.js";
+import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 import { showKeys } from "./keys.js";
 import { icon } from "./parts/icons.js";
 import { themeButton } from "./parts/theme.js";
 import { go, href, refresh } from "./route.js";
 
+export const MOST_SCOPES = 1000;
 const SECTIONS = {
   notes: "Notes",
   cases: "Cases",
@@ -49,7 +50,16 @@ function scopePicker({ scope, read_only }, names) {
     h("option", { value: name, selected: name === scope }, name),
   );
   const onchange = ({ target }) => go("notes", { scope: target.value });
-  return h("label.scope", {}, h("span.label", {}, read_only ? "Scope · read-only" : "Scope"), h("select", { onchange, title: scope }, options));
+  const picker = names.length < MOST_SCOPES ? h("select", { onchange, title: scope }, options) : scopeFinder(scope, onchange);
+  return h("label.scope", {}, h("span.label", {}, read_only ? "Scope · read-only" : "Scope"), picker);
+}
+
+/** For more scopes than one list holds. It suggests those that start with what is typed. */
+function scopeFinder(scope, onchange) {
+  const list = h("datalist", { id: "scopes" });
+  const offer = ({ items }) => fill(list, items.map((value) => h("option", { value })));
+  const oninput = ({ target }) => api.get("scopes", { prefix: target.value }).then(offer, () => {});
+  return [h("input", { value: scope, list: list.id, oninput, onchange }), list];
 }
 
 function signOut() {

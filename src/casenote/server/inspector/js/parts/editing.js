@@ -5,14 +5,16 @@ import { h } from "../dom.js";
 import { count } from "../format.js";
 import { go, refresh } from "../route.js";
 import { actionButton, showDialog, toast } from "./dialogs.js";
-import { editDialog, parseShare } from "./forms.js";
+import { editDialog, parseShare, timeField } from "./forms.js";
 
+export const PINNED = "Pinned: it is in every prompt.";
 const FIELDS = {
   note: (note) => [
     { name: "text", label: "Text", value: note.text, rows: 7, parse: String },
     { name: "author", label: "Author", value: note.author },
-    { name: "time", label: "Time", value: note.time },
+    timeField("time", "Time", note.time),
     { name: "thread", label: "Thread", value: note.thread },
+    timeField("expires", "Expires", note.expires),
     { name: "tags", label: "Tags", item: "Tag", value: note.tags },
   ],
   case: (stored) => [
@@ -38,7 +40,7 @@ export function addNoteButton() {
 
 export function pinButton({ id, pinned }, name) {
   const toggle = () => api.patch(pathOf("notes", id), { pinned: !pinned });
-  return actionButton(pinned ? "Unpin" : "Pin", toggle, pinned ? "Unpinned." : "Pinned: it is in every prompt.", { name });
+  return actionButton(pinned ? "Unpin" : "Pin", toggle, pinned ? "Unpinned." : PINNED, { name });
 }
 
 /** `kind` is "note" or "case". `revision` is the latest that the page has seen, so that a stale edit is refused. */

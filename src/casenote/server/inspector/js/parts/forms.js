@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { showDialog } from "./dialogs.js";
 
 /**
- * Each field has a `name`, a `label`, a `value`, and perhaps `rows` and a `parse` for what is typed.
+ * Each field has a `name`, a `label`, a `value`, and perhaps `rows`, an input `type` and a `parse` for what is typed.
  * One with an `item`, such as "step", is a list. `save` gets only the fields that were changed.
  */
 export function editDialog(title, fields, save) {
@@ -27,8 +27,16 @@ export function parseShare(text) {
   return share;
 }
 
-function textControl({ label, value, rows }) {
+/** It is edited in the reader's zone, as it is shown. */
+export function timeField(name, label, time) {
+  const local = (date) => new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+  const parse = (typed) => (typed ? new Date(typed).toISOString() : null);
+  return { name, label, value: time && local(new Date(time)), type: "datetime-local", parse };
+}
+
+function textControl({ label, value, rows, type }) {
   const { input, read } = textBox(String(value ?? ""), rows);
+  if (type) input.type = type;
   return { element: h(rows ? "label.wide" : "label", {}, label, input), read };
 }
 

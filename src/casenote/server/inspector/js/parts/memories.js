@@ -34,10 +34,13 @@ export function folded(summary, build) {
   return details;
 }
 
+export const hasExpired = ({ expires }) => Boolean(expires) && new Date(expires) <= Date.now();
+
 export const noteBadges = (note) => [
   note.pinned && badge("pinned", "accent"),
   note.blocked && badge("blocked", "bad"),
   note.superseded_by && badge("outdated", "warn"),
+  hasExpired(note) && badge("expired", "warn"),
   note.retired && badge("retired", "warn"),
 ];
 

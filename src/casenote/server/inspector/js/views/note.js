@@ -6,6 +6,7 @@ import { count, moment } from "../format.js";
 import { itemButtons, pinButton } from "../parts/editing.js";
 import { linkGraph } from "../parts/graph.js";
 import { readHistory } from "../parts/history.js";
+import { hasExpired } from "../parts/memories.js";
 import { badge, facts, itemHeading, longText, section } from "../parts/page.js";
 import { href } from "../route.js";
 
@@ -18,6 +19,7 @@ export async function noteView(params, scope) {
     itemHeading("notes", "Notes", note.text, conversation, !scope.read_only && [pinButton(note), itemButtons("note", note, revision)]),
     note.blocked && h("p.notice", {}, "This note was ", h("a", { href: href("impact") }, "shown to harm"), ", so it is no longer served."),
     successor && h("p.notice", {}, "This is outdated: ", successor, " supersedes it."),
+    hasExpired(note) && h("p.notice", {}, "This note has expired, so it is no longer served."),
     note.retired && h("p.notice", {}, "This note is retired, so search leaves it out. Undo that step below to bring it back."),
     h("article.card", {}, longText(note.text, "p.lead"), note.images.map(picture), details(note)),
     note.links.length ? section("Links", null, linkGraph(note)) : section("Links", "No other note is linked to this one."),

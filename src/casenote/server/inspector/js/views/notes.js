@@ -73,6 +73,7 @@ function noteRow(note, hit) {
       h("span.stored", {}, origin),
       note.tags.slice(0, 5).map((tag) => badge(tag)),
       noteBadges(note),
+      !note.superseded_by && hit?.outdated_parts.length > 0 && badge(hit.outdated ? "outdated" : "outdated in part", "warn"),
       hit?.via && badge("through a link", "accent"),
     ),
     hit && h("p.why", {}, h("span.score", { title: "The chance that it helps" }, percent(hit.relevance)), h("span.stored", {}, withoutIds(hit.why, "another note"))),

@@ -2,9 +2,9 @@
 
 import { api, pathOf } from "../api.js";
 import { h } from "../dom.js";
-import { day } from "../format.js";
-import { showDialog, toast } from "../parts/dialogs.js";
-import { pinButton } from "../parts/editing.js";
+import { day, number } from "../format.js";
+import { actionButton, showDialog, toast } from "../parts/dialogs.js";
+import { PINNED, pinButton } from "../parts/editing.js";
 import { forgetButton } from "../parts/forgetting.js";
 import { editDialog } from "../parts/forms.js";
 import { memoryLink } from "../parts/memories.js";
@@ -13,14 +13,18 @@ import { emptyState } from "../parts/states.js";
 import { href, refresh } from "../route.js";
 
 const SECTIONS = { instructions: "Instructions", preferences: "Preferences", facts: "Facts" };
+const FEW = 100;
+const MOST = 1000;
 
-export async function profileView(_, scope) {
-  const [profile, pins] = await Promise.all([api.get("profile"), api.get("notes", { where: '{"pinned":true}', limit: 1000 })]);
+export async function profileView({ all }, scope) {
+  const limit = all ? MOST : FEW;
+  const [profile, pins] = await Promise.all([api.get("profile", { limit }), api.get("notes", { where: '{"pinned":true}', limit: MOST })]);
   const pinned = new Set(pins.items.map(({ id }) => id));
   const rows = (name) => profile[name].map((statement) => row(statement, pinned.has(statement.note), scope));
+  const cut = () => [`The latest ${number(limit)}. `, !all && h("a", { href: href("profile", { all: true }) }, "Show more")];
   const sections = Object.entries(SECTIONS)
     .filter(([name]) => profile[name].length)
-    .map(([name, title]) => section(title, null, h("div.card.rows", {}, rows(name))));
+    .map(([name, title]) => section(title, profile[name].length >= limit && cut(), h("div.card.rows", {}, rows(name))));
   const advice = "Facts, preferences and instructions appear here as the user states them.";
   return [
     heading("Profile", "What holds for the user now.", !scope.read_only && forgetButton()),
@@ -47,6 +51,22 @@ const row = (statement, pinned, { read_only }) =>
     statement.earlier.map((old) => h("p.meta.earlier", {}, "Earlier:", h("del.stored", {}, old.text), source(old))),
   );
 
+/** A pin serves a whole note, outdated parts too, so a statement that is only a part gets a note of its own. */
+async function pin(statement) {
+  const note = await api.get(pathOf("notes", statement.note));
+  if (note.text.trim() === statement.text) return api.patch(pathOf("notes", note.id), { pinned: true });
+  return api.post("notes", { text: statement.text, author: note.author, role: note.role, time: note.time, pinned: true });
+}
+
+/** The profile shows only the latest of equal statements, and an earlier one would take its place. */
+async function dismissRepeats({ id, text, author }) {
+  const profile = await api.get("profile", { limit: MOST });
+  const same = Object.keys(SECTIONS).flatMap((name) => profile[name]).find((one) => one.id !== id && one.text === text && one.author === author);
+  if (!same) return;
+  await api.delete(pathOf("statements", same.id));
+  await dismissRepeats(same);
+}
+
 function buttons(statement, pinned) {
   const path = pathOf("statements", statement.id);
   const then = (message) => () => (toast(message), refresh());
@@ -57,13 +77,20 @@ function buttons(statement, pinned) {
     const body = [
       h("p", {}, "It leaves the profile. The note that it came from stays, unless you erase that too:"),
       h("div.memories", {}, memoryLink("note", statement.note)),
+      pinned && h("p.notice", {}, "That note will be unpinned, or it would still be in every prompt."),
       h("label.choice", {}, whole, "Erase the note for good"),
     ];
-    const submit = () => api.delete(whole.checked ? pathOf("notes", statement.note) : path).then(then("Forgotten."));
+    async function submit() {
+      const notePath = pathOf("notes", statement.note);
+      await api.delete(whole.checked ? notePath : path);
+      if (pinned && !whole.checked) await api.patch(notePath, { pinned: false });
+      await dismissRepeats(statement);
+      then("Forgotten.")();
+    }
     showDialog({ title: "Forget this?", body, verb: "Forget it", danger: true, submit });
   }
   return [
-    pinButton({ id: statement.note, pinned }, "button.small"),
+    pinned ? pinButton({ id: statement.note, pinned }, "button.small") : actionButton("Pin", () => pin(statement), PINNED, { name: "button.small" }),
     h("button.small", { onclick: correct }, "Correct"),
     h("button.small.wary", { onclick: forget }, "Forget"),
   ];
