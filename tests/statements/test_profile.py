@@ -278,3 +278,25 @@ def test_numbered_records_do_not_outdate_each_other(memory, wording):
         (True, False),
         (False, False),
     ]
+
+
+@pytest.mark.parametrize("answer", ["No", "never", "Always", "None", "no, never", "Please don't!"])
+def test_a_bare_answer_is_no_instruction(memory, answer):
+    memory.add_messages([{"role": "assistant", "content": "Do you eat meat?"}, {"role": "user", "content": answer}])
+    assert memory.profile().prompt == standing(memory) == ""
+
+
+def test_a_dismissed_statement_takes_its_earlier_wordings_along(memory):
+    for day in (1, 2, 3):
+        say(memory, "I'm allergic to peanuts", time=f"2026-05-0{day}")
+    [allergy] = memory.profile().facts
+    memory.dismiss_statement(allergy.id)
+    assert memory.profile().prompt == standing(memory) == ""
+
+
+def test_a_pinned_note_is_served_without_its_dismissed_statement(memory):
+    say(memory, f"Hi! {BOTH}", pinned=True)
+    profile = memory.profile()
+    assert not profile.instructions
+    memory.dismiss_statement(next(one.id for one in profile.facts if "Berlin" in one.text))
+    assert "peanuts" in standing(memory) and "Berlin" not in standing(memory)

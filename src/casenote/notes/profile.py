@@ -41,7 +41,8 @@ def correct(context: Context, statement_id: str, text: str) -> Note:
 
 def dismiss(context: Context, statement_id: str) -> None:
     with context.write() as transaction:
-        statements.dismiss(transaction, _get(transaction, statement_id))
+        for statement in profile.with_repeats(Timeline(transaction), _get(transaction, statement_id)):
+            statements.dismiss(transaction, statement)
 
 
 def _get(transaction: Transaction, statement_id: str) -> StoredStatement:

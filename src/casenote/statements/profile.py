@@ -38,7 +38,7 @@ def standing_notes(transaction: Transaction) -> set[str]:
 
 
 def _standing(timeline: Timeline) -> list[Statement]:
-    pinned = [Statement(one.id, one.text, INSTRUCTION, one.id, one.time, standing=True) for one in _pinned(timeline)]
+    pinned = _pinned(timeline)
     if not (keyed := statements.until(timeline.transaction, [STANDING_KEY], _FOREVER, _MAX_STANDING)):
         return pinned
     found = statements.by_id(timeline.transaction, {one for _, _, one in keyed}, timeline.at).values()
@@ -60,6 +60,17 @@ def record(statement: StoredStatement, note: StoredNote, earlier: Iterable[State
         standing=bool(statement.standing or note.fields.pinned),
         earlier=tuple(earlier),
     )
+
+
+def with_repeats(timeline: Timeline, statement: StoredStatement) -> set[StoredStatement]:
+    """The statement, and the earlier wordings that it stands for in the profile."""
+    found, reached = {statement}, {statement}
+    while reached:
+        before = statements.forerunners(timeline.transaction, [one.id for one in reached], timeline.at)
+        repeated = (one for own in before.values() for verdict, one in own if verdict == Verdict.REPEATS)
+        reached = {one for one in repeated if one.standing <= statement.standing} - found
+        found |= reached
+    return found
 
 
 def _current(timeline: Timeline, own: list[StoredStatement]) -> list[StoredStatement]:
@@ -99,7 +110,7 @@ def _earlier(timeline: Timeline, held: list[StoredStatement]) -> dict[int, list[
     return earlier
 
 
-def _pinned(timeline: Timeline) -> list[StoredNote]:
+def _pinned(timeline: Timeline) -> list[Statement]:
     """Only another pinned note takes one's place: a passing remark does not undo what was set by hand."""
     transaction, label = timeline.transaction, labels.field_label("pinned", True)
     if not (seqs := labels.postings(transaction, [label], _MAX_STANDING)[label]):
@@ -120,7 +131,14 @@ def _pinned(timeline: Timeline) -> list[StoredNote]:
         and timeline.has_begun(to_micros(note.time))
         and not (note.fields.expires and to_micros(note.fields.expires) <= timeline.at)
     ]
-    return sorted(current, key=lambda note: (note.time, note.seq), reverse=True)
+    partly_dismissed = {one.seq for one in set(statements.of_notes(transaction, seqs)) - set(stated)}
+    served = []
+    for note in sorted(current, key=lambda note: (note.time, note.seq), reverse=True):
+        if note.seq in partly_dismissed:
+            served += [record(one, note) for one in stated if one.seq == note.seq]
+        else:
+            served.append(Statement(note.id, note.text, INSTRUCTION, note.id, note.time, standing=True))
+    return served
 
 
 def _sources(timeline: Timeline, own: Iterable[StoredStatement]) -> dict[int, StoredNote]:

@@ -11,6 +11,7 @@ from casenote.records.notes import NoteFields
 from casenote.records.statements import FACT, INSTRUCTION, PREFERENCE, STATEMENT_KINDS
 from casenote.search.clauses import Clause, split_clauses
 from casenote.search.splitting import spans
+from casenote.search.terms import words
 from casenote.statements import heads
 from casenote.statements.gist import Gist
 from casenote.statements.heads import Heads
@@ -35,6 +36,7 @@ _LETTERHEAD = re.compile(
     re.MULTILINE,
 )
 _LASTING = re.compile(r"\b(?:always|never|ever|every|whenever|from (?:now|here)|forward|future|call me)\b", re.I)
+_EMPTY_WORDS = frozenset("always do don dont ever hello hey hi never no none not nothing please stop yes".split())  # noqa: SIM905
 _STATEMENT_ID = re.compile(r":[0-9a-f]{8}$")
 _BREAK = re.compile(r":\s|:$|\n")
 
@@ -156,6 +158,9 @@ def _is_latin(text: str) -> bool:
 def _readings(speech: Speech, read: list[tuple[Clause, Gist]]) -> Iterator[Reading]:
     vouched = speech.pinned or bool(speech.corrects)
     for clause, gist in read if vouched else _own_words(speech.text, read):
+        # A bare "No" or "Never" answers a question, and means nothing away from it.
+        if _EMPTY_WORDS.issuperset(words(clause.text)) and not (vouched and len(read) == 1):
+            continue
         fact, preference, instruction = gist.chances[heads.FACT : heads.QUESTION].tolist()
         constrains = bool(gist.chances[heads.CONSTRAINT] >= (_CONSTRAINS if speech.users else _OTHERS_CONSTRAIN))
         instructs = instruction >= _bar_to_instruct(clause, len(read))

@@ -58,15 +58,6 @@ async function pin(statement) {
   return api.post("notes", { text: statement.text, author: note.author, role: note.role, time: note.time, pinned: true });
 }
 
-/** The profile shows only the latest of equal statements, and an earlier one would take its place. */
-async function dismissRepeats({ id, text, author }) {
-  const profile = await api.get("profile", { limit: MOST });
-  const same = Object.keys(SECTIONS).flatMap((name) => profile[name]).find((one) => one.id !== id && one.text === text && one.author === author);
-  if (!same) return;
-  await api.delete(pathOf("statements", same.id));
-  await dismissRepeats(same);
-}
-
 function buttons(statement, pinned) {
   const path = pathOf("statements", statement.id);
   const then = (message) => () => (toast(message), refresh());
@@ -77,16 +68,9 @@ function buttons(statement, pinned) {
     const body = [
       h("p", {}, "It leaves the profile. The note that it came from stays, unless you erase that too:"),
       h("div.memories", {}, memoryLink("note", statement.note)),
-      pinned && h("p.notice", {}, "That note will be unpinned, or it would still be in every prompt."),
       h("label.choice", {}, whole, "Erase the note for good"),
     ];
-    async function submit() {
-      const notePath = pathOf("notes", statement.note);
-      await api.delete(whole.checked ? notePath : path);
-      if (pinned && !whole.checked) await api.patch(notePath, { pinned: false });
-      await dismissRepeats(statement);
-      then("Forgotten.")();
-    }
+    const submit = () => api.delete(whole.checked ? pathOf("notes", statement.note) : path).then(then("Forgotten."));
     showDialog({ title: "Forget this?", body, verb: "Forget it", danger: true, submit });
   }
   return [
