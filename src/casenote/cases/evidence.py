@@ -104,7 +104,7 @@ def signals(tries: Tries, rows: Positions) -> Numbers:
     worked = tries.rewards >= SUCCESS
     known, won = earlier @ member > 0, (earlier & worked) @ member > 0
     # A plan's centre is the sum of the vectors of its own words and of the tasks that it worked on.
-    before = (np.tril(tries.closeness[:-1], -1) * (plans[:, None] == plans)) @ worked.astype(np.float32)
+    before = np.vecdot(tries.closeness[:-1], np.tri(count, k=-1, dtype=bool) & (member.T * worked > 0)[plans])
     growth = worked * (1 + 2 * (tries.fits[np.arange(count), plans] + before))
     length = np.sqrt(np.maximum(1 + (earlier * growth) @ member, 0.1))
     centre = np.where(known, (tries.fits[rows] + (closeness * (earlier & worked)) @ member) / length, 0.25)
@@ -154,10 +154,8 @@ def _kernels(closeness: Numbers) -> Numbers:
 
 def _best_other(values: Numbers, floor: float) -> Numbers:
     """For each column, the greatest of the others in its row."""
-    second, first = np.sort(np.pad(values, ((0, 0), (1, 0)), constant_values=floor), axis=1)[:, -2:, None].swapaxes(
-        0, 1
-    )
-    best: Numbers = np.where(values >= first, second, first)
+    ranked = np.sort(np.hstack([values, np.full_like(values[:, :1], floor)]), axis=1)
+    best: Numbers = np.where(values >= ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
     return best
 
 

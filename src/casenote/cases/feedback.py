@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from casenote.cases.editing import CaseEditor, Try, editing, prepare_cases
 from casenote.cases.fields import check_fields, content_key
 from casenote.cases.history import delete_case
@@ -152,7 +150,7 @@ def _repeated_a_warning(transaction: Transaction, logged: StoredRecall, case: St
         return None
     dim = len(case.vectors) // 2
     plans = features_of([*warned, case], dim)[:, dim:-1]
-    *others, own = pool_plans([one.fields for one in (*warned, case)], scale(np.inner(plans, plans)))
+    *others, own = pool_plans([one.fields for one in (*warned, case)], plans, scale)
     return 1 if own in others else None if logged.advised else 0
 
 

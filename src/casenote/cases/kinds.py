@@ -22,7 +22,7 @@ def group_cases(stored: Sequence[StoredCase], scale: Scale) -> list[list[StoredC
     features = features_of(stored, dim)
     tasks, plans = features[:, :dim], features[:, dim:-1]
     by_plan: defaultdict[int, list[int]] = defaultdict(list)
-    for position, number in enumerate(pool_plans([case.fields for case in stored], scale(plans @ plans.T))):
+    for position, number in enumerate(pool_plans([case.fields for case in stored], plans, scale)):
         by_plan[number].append(position)
     return [[stored[own[one]] for one in kind] for own in by_plan.values() for kind in _kinds(tasks[own], scale)]
 

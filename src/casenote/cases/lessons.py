@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from casenote.cases.fields import steps_of, worked
 from casenote.cases.rewording import pool_plans
 from casenote.cases.vectors import features_of, scale_of, unpack
@@ -57,7 +55,7 @@ def find_contrast(context: Context, case: StoredCase) -> Contrast | None:
     if not others or not steps_of(case.fields.plan) or case.fields.merged_into or case.id in blocked:
         return None
     plans = features_of([case, *others], dim)[:, dim:-1]
-    own, *numbers = pool_plans([one.fields for one in (case, *others)], scale(np.inner(plans, plans)))
+    own, *numbers = pool_plans([one.fields for one in (case, *others)], plans, scale)
     other = next((other for other, number in zip(others, numbers, strict=True) if number != own), None)
     if other is None:
         return None

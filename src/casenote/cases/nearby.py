@@ -1,7 +1,7 @@
 """Read all that bears on a task: the cases near it, their tries, and how the agent has done without advice."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import itemgetter
 
 import numpy as np
 
@@ -30,12 +30,7 @@ _JUDGED = 256
 _MIN_REPEATED_WARNINGS, _MAX_REPEATED_SHARE = 2, 0.25
 
 
-class PastTry(NamedTuple):
-    """`case` is a position among the nearby cases."""
-
-    time: str
-    case: int
-    reward: float
+PastTry = tuple[str, int, float]  # its time, its case's position among the nearby ones, and its reward
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +67,14 @@ def read_nearby(context: Context, task: str, vector: Floats, k: int, *, trained:
         ]
         counted = tallies(transaction, kept, _REPEATS)
         judged = recalls.latest_judged(transaction, _JUDGED, context.embedding.embedder.name)
-        warnings = [one.repeated for one in judged if one.repeated is not None]
+        warnings = [one.repeated for one in judged.values() if one.repeated is not None]
         return Nearby(
             cases=kept,
             tries=_tries([tally.tries for tally in counted]),
             wins=[tally.wins for tally in counted],
             stale=stale_among(transaction, kept),
             blocked=set(blocked),
-            alone={age: one for age, one in enumerate(judged) if len(one.vector) == len(vector)},
+            alone={age: one for age, one in judged.items() if len(one.vector) == len(vector)},
             heeds_warnings=sum(warnings) < max(_MIN_REPEATED_WARNINGS, _MAX_REPEATED_SHARE * len(warnings)),
             lessons=lessons.in_use(transaction, None if same_task else key),
             retriever=in_use(context, transaction) if trained else None,
@@ -106,6 +101,6 @@ def _candidates(transaction: Transaction, index: Index, task: str, vector: Float
 
 
 def _tries(by_case: list[list[tuple[str, float]]]) -> list[PastTry]:
-    lasts = [PastTry(own[-1][0], case, own[-1][1]) for case, own in enumerate(by_case)]
-    repeats = [PastTry(time, case, reward) for case, own in enumerate(by_case) for time, reward in own[:-1]]
-    return sorted([*sorted(repeats)[-_REPEATS:], *lasts], key=lambda one: one.time)
+    lasts = [(own[-1][0], case, own[-1][1]) for case, own in enumerate(by_case)]
+    repeats = [(time, case, reward) for case, own in enumerate(by_case) for time, reward in own[:-1]]
+    return sorted([*sorted(repeats)[-_REPEATS:], *lasts], key=itemgetter(0))

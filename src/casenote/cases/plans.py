@@ -107,13 +107,13 @@ class _Adviser:
         tasks, plans = self._features[:, :dim], self._features[:, dim:-1]
         self._cosines = np.where([case.task_key == key for case in self._cases], 1, tasks @ vector)
         self._closeness = scale(self._cosines)
-        self._numbers = np.array(pool_plans([case.fields for case in self._cases], scale(product(plans, plans.T))))
-        self._tried = tried = np.array([one.case for one in nearby.tries])
-        self._rewards = np.array([one.reward for one in nearby.tries], np.float32)
+        self._numbers = np.array(pool_plans([case.fields for case in self._cases], plans, scale))
+        self._tried = tried = np.array([case for _, case, _ in nearby.tries])
+        self._rewards = np.array([reward for _, _, reward in nearby.tries], np.float32)
         wordings = plans[np.unique(self._numbers, return_index=True)[1]]
-        between = scale(product(tasks, tasks.T))
-        closeness = np.vstack([between[tried], self._closeness])[:, tried]
-        fits = scale(product(np.vstack([tasks[tried], vector]), wordings.T))
+        between, rows = scale(product(tasks, tasks.T)), np.append(tried, -1)
+        closeness = np.vstack([between, self._closeness]).take(tried, axis=1)[rows]
+        fits = scale(product(np.vstack([tasks, vector]), wordings.T))[rows]
         self._chances: Chances = estimate_chances(Tries(closeness, fits, self._numbers[tried], self._rewards))
         self._is_similar = (self._closeness >= self._chances.similar) & (self._cosines >= settings.case_similarity)
         if self._is_similar.sum() > _WITNESSES:
@@ -151,11 +151,12 @@ class _Adviser:
 
     def _ranked(self) -> list[_Plan]:
         plans: dict[int, _Plan] = {}
+        numbers, is_similar = self._numbers.tolist(), self._is_similar.tolist()
         for position in np.lexsort((-np.arange(len(self._cases)), -self._closeness)).tolist():
-            number = int(self._numbers[position])
-            plan = plans.setdefault(number, _Plan(number, [], [], float(self._chances.chance[number])))
-            plan.members.append(position)
-            plan.similar += [position] * bool(self._is_similar[position])
+            if (number := numbers[position]) not in plans:
+                plans[number] = _Plan(number, [], [], float(self._chances.chance[number]))
+            plans[number].members.append(position)
+            plans[number].similar += [position] * is_similar[position]
         for plan in plans.values():
             plan.example = self._example(plan)
         examples = [plan.example for plan in plans.values()]

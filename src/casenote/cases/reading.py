@@ -71,7 +71,7 @@ def tallies(transaction: Transaction, stored: Sequence[StoredCase], repeats: int
         fields = case.fields
         count, total, wins = totals.get(case.id, (0, 0.0, 0))
         if count == fields.outcomes and math.isclose(total, fields.reward * count, abs_tol=1e-6):
-            own = [(spell_time(time), reward) for time, reward in earlier.get(case.id, ())][:-1]
+            own = [(spell_time(time), reward) for time, reward in earlier[case.id][:-1]] if case.id in earlier else []
         else:  # It was tried once, or it was corrected or merged since, and then only its mean is known.
             wins = round(fields.reward * fields.outcomes) if fields.outcomes > 1 else int(fields.reward >= SUCCESS)
             own = [(fields.last_tried, fields.reward)] * min(fields.outcomes - 1, repeats // 4)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casenote.cases.fields import steps_of
+from casenote.cases.vectors import Scale
 from casenote.search.terms import fold, term_of, word_terms
 from casenote.store.cases import CaseFields
 from casenote.store.index import Floats
@@ -67,20 +68,23 @@ class _Wording(NamedTuple):
     steps: int
 
 
-def pool_plans(cases: Sequence[CaseFields], cosines: Floats) -> list[int]:
-    """Number each case's plan from 0, alike for rewordings. `cosines` are between the cases' plans."""
-    plans = [(steps_of(fields.plan), fields.task) for fields in cases]
+def pool_plans(cases: Sequence[CaseFields], vectors: Floats, scale: Scale) -> list[int]:
+    """Number each case's plan from 0, alike for rewordings. `vectors` are those of the cases' plans."""
     numbers: list[int] = []
     known: dict[object, int] = {}
-    firsts, count = np.empty(len(cases), np.intp), 0  # each plan's first case
-    for position, (fields, plan) in enumerate(zip(cases, plans, strict=True)):
-        key = plan[0] or fields.lesson or position  # Cases with no plan have only their lessons in common.
+    firsts: list[_Wording | None] = []  # of each plan's first case
+    first_vectors = np.empty(vectors.shape, np.float32)
+    for position, fields in enumerate(cases):
+        steps = steps_of(fields.plan)
+        key = steps or fields.lesson or position  # Cases with no plan have only their lessons in common.
         if key not in known:
-            near = cosines[position].take(firsts[:count])
-            rivals = [one for one in (-near).argsort()[:_COMPARED].tolist() if near[one] >= _MIN_COSINE]
-            known[key] = next((one for one in rivals if _same_plan(plan, plans[firsts[one]], near[one])), count)
+            own, count = _wording(steps, fields.task[:_MAX_CHARS]), len(firsts)
+            near = scale(np.vecdot(first_vectors[:count], vectors[position])).tolist()
+            rivals = sorted(range(count), key=near.__getitem__, reverse=True)[:_COMPARED]
+            known[key] = next((one for one in rivals if _same_plan(own, firsts[one], near[one])), count)
             if known[key] == count:
-                firsts[count], count = position, count + 1
+                firsts.append(own)
+                first_vectors[count] = vectors[position]
         numbers.append(known[key])
     return numbers
 
@@ -90,13 +94,11 @@ def names_its_task(plan: tuple[str, ...], task: str) -> bool:
     return _wording(plan, task[:_MAX_CHARS]) != _wording(plan, "")
 
 
-def _same_plan(first: tuple[tuple[str, ...], str], second: tuple[tuple[str, ...], str], cosine: float) -> bool:
-    """Each plan comes with its task."""
-    a, b = _wording(first[0], first[1][:_MAX_CHARS]), _wording(second[0], second[1][:_MAX_CHARS])
-    if not (a and b) or a.exact != b.exact:
+def _same_plan(a: _Wording | None, b: _Wording | None, cosine: float) -> bool:
+    if cosine < _MIN_COSINE or not (a and b) or a.exact != b.exact:
         return False
     if a.terms == b.terms:
-        return bool(a.terms or a.exact) and not _opposed(a.words, b.words)
+        return bool(a.terms or a.exact) and (a.words == b.words or not _opposed(a.words, b.words))
     if cosine < _MIN_REWORDED_COSINE or a.steps != b.steps or a.terms.count(_NOT) != b.terms.count(_NOT):
         return False
     shared = set(a.terms) & set(b.terms)

@@ -132,7 +132,7 @@ def _choice_trials(
     dim, tried = tasks.shape[1], [case for _, _, case in choices]
     features = features_of(tried, dim)
     features[:, :dim] = features[:, -1] = 0
-    numbers = np.array(pool_plans([case.fields for case in tried], scale(features @ features.T)))
+    numbers = np.array(pool_plans([case.fields for case in tried], features[:, dim:-1], scale))
     own = tasks[[query for _, query, _ in choices]]
     trials = []
     for (logged, query, _), number, closeness in zip(choices, numbers.tolist(), scale(own @ own.T), strict=True):

@@ -186,7 +186,8 @@ def _columns(case: StoredCase) -> dict[str, object]:
 
 def _select(transaction: Transaction, condition: str, *arguments: object) -> list[StoredCase]:
     rows = transaction.rows(f"{_SELECT} {condition}", transaction.scope, *arguments)
+    parsed = json.loads(f"[{','.join(row[3] for row in rows)}]")  # One call takes half the time of one a row.
     return [
-        StoredCase(seq, case_id, created, CaseFields(**json.loads(fields)), *rest)
-        for seq, case_id, created, fields, *rest in rows
+        StoredCase(seq, case_id, created, CaseFields(**fields), task_key, content_key, vectors)
+        for (seq, case_id, created, _, task_key, content_key, vectors), fields in zip(rows, parsed, strict=True)
     ]

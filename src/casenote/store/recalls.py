@@ -104,16 +104,21 @@ def judge(transaction: Transaction, recall_id: str, reward: float, time: int, re
     transaction.run(sql, reward, time, repeated, transaction.scope, recall_id)
 
 
-def latest_judged(transaction: Transaction, limit: int, embedder: str) -> list[Judged]:
+def latest_judged(transaction: Transaction, limit: int, embedder: str) -> dict[int, Judged]:
+    """Those of the latest that advised no plan or gave a warning, by how many came since."""
     rows = transaction.rows(
-        "SELECT recalls.reward, CASE WHEN advised = 0 AND embedder = ? THEN vector END, repeated, case_id FROM recalls "
-        "LEFT JOIN outcomes ON outcomes.scope = recalls.scope AND outcomes.id = recalls.id "
-        "WHERE recalls.scope = ? AND judged > 0 ORDER BY judged DESC LIMIT ?",
+        "SELECT reward, CASE WHEN advised = 0 AND embedder = ? THEN vector END, repeated, CASE WHEN advised = 0 THEN "
+        "(SELECT case_id FROM outcomes WHERE outcomes.scope = recalls.scope AND outcomes.id = recalls.id) END "
+        "FROM recalls WHERE scope = ? AND judged > 0 ORDER BY judged DESC LIMIT ?",
         embedder,
         transaction.scope,
         limit,
     )
-    return [Judged(reward, vector or b"", repeated, case_id) for reward, vector, repeated, case_id in rows]
+    return {
+        age: Judged(reward, vector or b"", repeated, case_id)
+        for age, (reward, vector, repeated, case_id) in enumerate(rows)
+        if vector or repeated is not None
+    }
 
 
 def judged(transaction: Transaction, limit: int, *, explored: bool = False) -> list[StoredRecall]:
