@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from casenote.cases.fields import Plan, content_key, note_version, pooled, spell_time, task_key, worked
+from casenote.cases.fields import Plan, content_key, note_version, pooled, spell_times, task_key, worked
 from casenote.cases.reading import records
 from casenote.cases.vectors import embed_packed, plan_text, task_text
 from casenote.context import Context
@@ -114,7 +114,7 @@ class CaseEditor:
         return chain
 
     def _add(self, one: Try, time: int) -> StoredCase:
-        tried = spell_time(time)
+        [tried] = spell_times([time])
         fields = replace(one.fields, outcomes=1, last_reward=one.fields.reward, last_tried=tried)
         key = content_key(fields.task, fields.plan)
         if case := cases.with_content(self.transaction, key):

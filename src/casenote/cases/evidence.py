@@ -3,6 +3,9 @@
 A first guess comes from where the task lies among the plans' successes, failures and own words. The plan's record
 on similar tasks then corrects it. How similar is similar enough differs between workloads, so several reaches are
 weighed by how well each would have foretold the latest tries.
+
+That guess takes a failure for a sign of another kind of task. Where plans both work and fail on the very same kind,
+it is luck or change instead, and the record alone decides.
 """
 
 from dataclasses import dataclass
@@ -11,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from casenote.cases.changes import weigh_changes
 from casenote.cases.estimation import Numbers, wilson
 from casenote.records.cases import SUCCESS
 
@@ -27,6 +31,12 @@ _FORETOLD = 48
 _OWN_HALF_LIFE, _ANY_HALF_LIFE = 12, 50
 _NEAR_COPY = 0.75
 _PROVEN_TRIES, _PROVEN_REWARD = 3, 0.6
+
+_RECORD_ODDS = np.array([0, 0, -2, -4], np.float32)  # of each reach, where the record alone decides
+_REFUTED = 2  # It does not, if the guess foretold the latest tries better by these log odds.
+_MIXED = 2.5  # the tries that must go against their plan's record
+_TWIN = 0.8  # the closeness from which two tasks' wording cannot be why a plan worked on only one
+_CHANGED = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +56,7 @@ class Chances(NamedTuple):
     """The first five are by plan: `weight` is its tries and `gained` their reward, counted by closeness and age.
 
     `fresh` is by try: how much of its weight age has left it. `reaches` weighs each reach.
+    `current` is a `Record`'s, where the record alone decides.
     """
 
     chance: Numbers
@@ -55,6 +66,7 @@ class Chances(NamedTuple):
     gained: Numbers
     fresh: Numbers
     reaches: Numbers
+    current: Numbers | None = None
 
     def weigh(self, closeness: Numbers) -> Numbers:
         """How much tries at these closenesses count."""
@@ -76,8 +88,12 @@ def estimate_chances(tries: Tries) -> Chances:
     count = len(tries.rewards)
     rows = np.arange(max(0, count - _FORETOLD), count + 1)
     guesses = _first_guesses(tries, rows)
-    reaches = _weigh_reaches(tries, rows[:-1], guesses[:-1])
+    odds = _foretell(tries, rows[:-1], guesses[:-1])
+    totals = np.logaddexp.reduce(odds, axis=1)
+    reaches, record_reaches = np.exp(odds - totals[:, None])
     member = np.eye(tries.fits.shape[1], dtype=np.float32)[tries.plans]
+    if totals[0] - totals[1] < _REFUTED and (by_record := _by_record(tries, member, record_reaches)):
+        return by_record
     near = reaches @ _kernels(tries.closeness[-1])
     later = np.cumsum((member * near[:, None])[::-1], axis=0)[::-1] - member * near[:, None]
     fresh = 0.5 ** ((later * member).sum(axis=1) / _OWN_HALF_LIFE + later.sum(axis=1) / _ANY_HALF_LIFE)
@@ -94,6 +110,19 @@ def estimate_chances(tries: Tries) -> Chances:
     lucky = (proven >= _PROVEN_TRIES) & (gained >= 0.5) & (2 * weight < proven)
     chance = np.where(lucky, np.minimum(chance, (gained + 1) / (weight + 2)), chance)
     return Chances(chance, *wilson(chance, weight + 1), weight, gained, fresh, reaches)
+
+
+def _by_record(tries: Tries, member: Numbers, reaches: Numbers) -> Chances | None:
+    """None unless plans have both worked and failed on the same tasks, or clearly at different times."""
+    near, worked = reaches @ _kernels(tries.closeness[-1]), tries.rewards >= SUCCESS
+    if np.minimum((near * worked) @ member, (near * ~worked) @ member).sum() < _MIXED:
+        return None
+    chance, fresh, current, changed = weigh_changes(member, near, tries.rewards)
+    twins = (tries.closeness[:-1] > _TWIN) & (member.T * worked > 0)[tries.plans]
+    if near @ (twins.any(axis=1) & ~worked) < _MIXED and changed < _CHANGED:
+        return None
+    weight, gained = (near * fresh) @ member, (near * fresh * tries.rewards) @ member
+    return Chances(chance, *wilson(chance, weight + 1), weight, gained, fresh, reaches, current)
 
 
 def signals(tries: Tries, rows: Positions) -> Numbers:
@@ -136,15 +165,21 @@ def _first_guesses(tries: Tries, rows: Positions) -> Numbers:
     return clipped
 
 
-def _weigh_reaches(tries: Tries, rows: Positions, guesses: Numbers) -> Numbers:
+def _foretell(tries: Tries, rows: Positions, guesses: Numbers) -> Numbers:
+    """Each reach's log odds, by how well it foretold these tries: a row with the first guess, and one without."""
     plans, rewards = tries.plans[rows], tries.rewards[rows]
     own = (np.arange(len(tries.plans)) < rows[:, None]) & (tries.plans == plans[:, None])
     weights, worth = _kernels(tries.closeness[rows]) * own, _GUESS_TRIES[:, None]
     guessed = guesses[np.arange(len(rows)), plans]
-    foretold = np.clip((weights @ tries.rewards + worth * guessed) / (weights.sum(axis=-1) + worth), 0.03, 0.97)
-    odds = _REACH_ODDS + np.log(foretold) @ rewards + np.log(1 - foretold) @ (1 - rewards)
-    shares: Numbers = np.exp(odds - np.logaddexp.reduce(odds))
-    return shares
+    from_guess = (weights @ tries.rewards + worth * guessed) / (weights.sum(axis=-1) + worth)
+    weights *= 0.5 ** (np.cumsum(weights[0, :, ::-1], axis=1)[:, ::-1] / _OWN_HALF_LIFE)
+    gained, weight = weights @ tries.rewards, weights.sum(axis=-1)
+    # A narrower reach starts from the widest, so it wins only if closeness tells something.
+    widest = (gained[0] + 1) / (weight[0] + 2)
+    from_record = np.vstack([widest, (gained[1:] + 2 * widest) / (weight[1:] + 2)])
+    foretold = np.clip([from_guess, from_record], 0.03, 0.97)
+    odds: Numbers = np.log(foretold) @ rewards + np.log(1 - foretold) @ (1 - rewards) + [_REACH_ODDS, _RECORD_ODDS]
+    return odds
 
 
 def _kernels(closeness: Numbers) -> Numbers:

@@ -1,10 +1,12 @@
 """A case's fields: checking them, and what follows from them."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from casenote.errors import InputError
 from casenote.limits import (
@@ -17,7 +19,7 @@ from casenote.limits import (
 )
 from casenote.records.cases import SUCCESS
 from casenote.store.cases import CaseFields
-from casenote.store.values import digest, from_micros
+from casenote.store.values import digest
 
 MAX_PLAN_CHARS = 100_000
 
@@ -99,9 +101,9 @@ def note_version(text: str) -> int:
     return digest(text) & 0xFFFFFF
 
 
-def spell_time(micros: int) -> str:
-    """So that later times sort later."""
-    return from_micros(micros).isoformat(timespec="microseconds")
+def spell_times(micros: Sequence[int]) -> list[str]:
+    """In ISO 8601, so that later times sort later."""
+    return [f"{time}+00:00" for time in np.datetime_as_string(np.array(micros, "datetime64[us]")).tolist()]
 
 
 def worked(fields: CaseFields) -> bool:

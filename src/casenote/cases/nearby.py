@@ -46,6 +46,7 @@ class Nearby:
     stale: set[str] = field(default_factory=set)
     blocked: set[str] = field(default_factory=set)
     alone: dict[int, Judged] = field(default_factory=dict)
+    has_feedback: bool = False
     heeds_warnings: bool = True
     lessons: list[tuple[Lesson, bytes]] = field(default_factory=list)
     retriever: InUse | None = None
@@ -67,14 +68,15 @@ def read_nearby(context: Context, task: str, vector: Floats, k: int, *, trained:
         ]
         counted = tallies(transaction, kept, _REPEATS)
         judged = recalls.latest_judged(transaction, _JUDGED, context.embedding.embedder.name)
-        warnings = [one.repeated for one in judged.values() if one.repeated is not None]
+        warnings = [one.repeated for one in judged if one.repeated is not None]
         return Nearby(
             cases=kept,
             tries=_tries([tally.tries for tally in counted]),
             wins=[tally.wins for tally in counted],
             stale=stale_among(transaction, kept),
             blocked=set(blocked),
-            alone={age: one for age, one in judged.items() if len(one.vector) == len(vector)},
+            alone={age: one for age, one in enumerate(judged) if len(one.vector) == len(vector)},
+            has_feedback=bool(judged),
             heeds_warnings=sum(warnings) < max(_MIN_REPEATED_WARNINGS, _MAX_REPEATED_SHARE * len(warnings)),
             lessons=lessons.in_use(transaction, None if same_task else key),
             retriever=in_use(context, transaction) if trained else None,

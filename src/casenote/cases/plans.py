@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from casenote.cases.estimation import Numbers
 from casenote.cases.evidence import Chances, Tries, estimate_chances
-from casenote.cases.fields import steps_of, task_key, worked
+from casenote.cases.fields import spell_times, steps_of, task_key, worked
 from casenote.cases.nearby import Nearby, read_nearby
 from casenote.cases.reading import record
 from casenote.cases.rewording import names_its_task, pool_plans
@@ -30,6 +31,9 @@ _MARGIN = 0.07
 _CURIOSITY = 0.5
 _CURIOSITY_HALF_LIFE = 80  # outcomes, after which such a try counts half
 _GOOD_ENOUGH = 0.75
+# Where the record alone decides, a plan is served if its chance may well be this high. A lesser one waits until the
+# agent has lately had this many tries alone, or they have cost this many successes.
+_PROMISING, _SEARCHES, _SEARCH_COST = 0.82, 12, 2.5
 _SURE = 0.95
 _BEHIND_THE_BEST = 0.15
 _FAILING = 0.45
@@ -108,8 +112,9 @@ class _Adviser:
         self._cosines = np.where([case.task_key == key for case in self._cases], 1, tasks @ vector)
         self._closeness = scale(self._cosines)
         self._numbers = np.array(pool_plans([case.fields for case in self._cases], plans, scale))
-        self._tried = tried = np.array([case for _, case, _ in nearby.tries])
-        self._rewards = np.array([reward for _, _, reward in nearby.tries], np.float32)
+        self._times, tried_cases, rewards = zip(*nearby.tries, strict=True)
+        self._tried = tried = np.array(tried_cases)
+        self._rewards = np.array(rewards, np.float32)
         wordings = plans[np.unique(self._numbers, return_index=True)[1]]
         between, rows = scale(product(tasks, tasks.T)), np.append(tried, -1)
         closeness = np.vstack([between, self._closeness]).take(tried, axis=1)[rows]
@@ -125,8 +130,10 @@ class _Adviser:
         plans = self._ranked()
         own, picks = _UNKNOWN_RECORD, list[Pick]()
         if plans:
-            own, bar = self._bar(plans[0])
-            picks = self._picks(plans, None if exploring or not self._nearby.alone else bar)
+            own, bars = self._bars(plans[0])
+            # An agent that was advised from the start has no record alone, and gets one once a plan starts to fail.
+            compared = self._nearby.alone or (self._nearby.has_feedback and self._chances.current is not None)
+            picks = self._picks(plans, bars if compared and not exploring else None)
         picks = self._within(picks, k)
         served = {self._numbers[self._position(pick.case.id)]: pick for pick in picks}
         listed = [
@@ -175,30 +182,37 @@ class _Adviser:
         cases = (self._cases[position] for position in plan.similar or plan.members)
         return any(case.id in self._nearby.blocked and worked(case.fields) == role for case in cases)
 
-    def _bar(self, best: _Plan) -> tuple[float, float]:
-        """The agent's record without advice when it does something else than this plan, and the chance to beat."""
-        alone, ages = self._nearby.alone.values(), np.array(list(self._nearby.alone))
-        if not alone:
-            return _UNKNOWN_RECORD, _UNKNOWN_RECORD
+    def _bars(self, best: _Plan) -> tuple[float, Numbers]:
+        """The agent's record without advice when it does something else than this plan, and each plan's bar."""
+        alone, chances = self._nearby.alone.values(), self._chances
         members = {self._cases[position].id for position in best.members}
         other = np.array([one.case_id not in members for one in alone])
         rewards = np.array([one.reward for one in alone])
-        near = self._chances.weigh(self._scale(unpack([one.vector for one in alone], len(self._vector)) @ self._vector))
+        near = chances.weigh(self._scale(unpack([one.vector for one in alone], len(self._vector)) @ self._vector))
+        if chances.current is not None:
+            own_tries = np.searchsorted(self._times, spell_times([one.time for one in alone])) - 1
+            near = near * chances.current[np.maximum(own_tries, 0)]
         overall = (rewards @ other + 2 * _UNKNOWN_RECORD) / (other.sum() + 2)
         own = float(((near * rewards) @ other + _SCOPE_RECORD_TRIES * overall) / (near @ other + _SCOPE_RECORD_TRIES))
-        failures = self._chances.weight[best.number] - self._chances.gained[best.number]
-        # An agent that comes back to this plan by itself has little else to find.
-        explored = (near * 0.5 ** (ages / _CURIOSITY_HALF_LIFE)) @ (2 - other)
-        curiosity = _CURIOSITY * min(1.0, failures / 2) / (1 + explored / 2)
-        return own, min(_SURE, max(own + _MARGIN, min(_GOOD_ENOUGH, own + _MARGIN + curiosity)))
+        searches = near * (2 - other)  # An agent that comes back to this plan by itself has little else to find.
+        if chances.current is None:
+            explored = searches @ 0.5 ** (np.array(list(self._nearby.alone)) / _CURIOSITY_HALF_LIFE)
+            failures = chances.weight[best.number] - chances.gained[best.number]
+            curiosity = _CURIOSITY * min(1.0, failures / 2) / (1 + explored / 2)
+            wanted = np.full_like(chances.chance, min(_GOOD_ENOUGH, own + _MARGIN + curiosity))
+        else:
+            is_curious = searches.sum() < _SEARCHES and searches.sum() * (best.chance - own) < _SEARCH_COST
+            doubt = np.sqrt(chances.chance * (1 - chances.chance) / (chances.weight + 3))
+            wanted = is_curious * (_PROMISING - doubt)
+        return own, np.minimum(_SURE, np.maximum(own + _MARGIN, wanted))
 
-    def _picks(self, plans: list[_Plan], bar: float | None) -> list[Pick]:
-        """With no `bar`, a good record is enough."""
+    def _picks(self, plans: list[_Plan], bars: Numbers | None) -> list[Pick]:
+        """With no `bars`, a good record is enough."""
         good, bad = list[Pick](), list[tuple[float, Pick]]()
         for plan in plans:
             example = plan.example
             fields = self._cases[example].fields
-            if side := self._side(plan, plans[0], bar):
+            if side := self._side(plan, plans[0], None if bars is None else bars[plan.number]):
                 teacher = None if fields.lesson else self._teacher(plan)
                 pick = Pick(side, self._record(example), self._evidence(plan, side), teacher)
                 if side == "avoid":
@@ -226,8 +240,11 @@ class _Adviser:
         if not plan.similar or gained >= SUCCESS * weight or plan.chance >= _FAILING:
             return None
         # An old failure is forgiven, and sooner while no plan is good: it was unlucky, or things have changed.
-        fresh = chances.fresh if best.chance >= _GOOD_ENOUGH else chances.fresh**_HASTE
-        return "avoid" if fresh @ (np.isin(self._tried, plan.similar) & (self._rewards < SUCCESS)) >= 0.5 else None
+        failures = chances.fresh[np.isin(self._tried, plan.similar) & (self._rewards < SUCCESS)]
+        if best.chance < _GOOD_ENOUGH:
+            # However many failures came before a change, they must not keep a plan from one new try.
+            failures = failures**_HASTE if chances.current is None else failures.max(initial=0, keepdims=True) ** 2
+        return "avoid" if failures.sum() >= 0.5 else None
 
     def _may_guess(self, example: int) -> bool:
         """Only a single step whose own words bear on the task is offered unproven."""

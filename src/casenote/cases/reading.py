@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from casenote.cases.fields import note_version, spell_time, steps_of, worked
+from casenote.cases.fields import note_version, spell_times, steps_of, worked
 from casenote.records.cases import SUCCESS, Case
 from casenote.search.terms import fold
 from casenote.store import blocks, cases, notes, revisions, runs
@@ -66,12 +66,13 @@ def tallies(transaction: Transaction, stored: Sequence[StoredCase], repeats: int
     repeated = [case.id for case in stored if case.fields.outcomes > 1]
     totals = cases.outcome_totals(transaction, repeated)
     earlier = cases.latest_outcomes(transaction, repeated, repeats + len(repeated)) if repeats else {}
-    found = []
+    times = [time for own in earlier.values() for time, _ in own[:-1]]
+    spelled, found = dict(zip(times, spell_times(times), strict=True)), []
     for case in stored:
         fields = case.fields
         count, total, wins = totals.get(case.id, (0, 0.0, 0))
         if count == fields.outcomes and math.isclose(total, fields.reward * count, abs_tol=1e-6):
-            own = [(spell_time(time), reward) for time, reward in earlier[case.id][:-1]] if case.id in earlier else []
+            own = [(spelled[time], reward) for time, reward in earlier.get(case.id, [])[:-1]]
         else:  # It was tried once, or it was corrected or merged since, and then only its mean is known.
             wins = round(fields.reward * fields.outcomes) if fields.outcomes > 1 else int(fields.reward >= SUCCESS)
             own = [(fields.last_tried, fields.reward)] * min(fields.outcomes - 1, repeats // 4)

@@ -41,12 +41,13 @@ class Served(NamedTuple):
 
 
 class Judged(NamedTuple):
-    """`vector` is the task's, and empty unless the recall advised no plan. `repeated` is as in the table."""
+    """The task's `vector` and `case_id` are empty if the recall advised a plan. `repeated` is as in the table."""
 
     reward: float
     vector: bytes
     repeated: int | None
     case_id: str | None
+    time: int
 
 
 class Example(NamedTuple):
@@ -104,21 +105,16 @@ def judge(transaction: Transaction, recall_id: str, reward: float, time: int, re
     transaction.run(sql, reward, time, repeated, transaction.scope, recall_id)
 
 
-def latest_judged(transaction: Transaction, limit: int, embedder: str) -> dict[int, Judged]:
-    """Those of the latest that advised no plan or gave a warning, by how many came since."""
+def latest_judged(transaction: Transaction, limit: int, embedder: str) -> list[Judged]:
     rows = transaction.rows(
         "SELECT reward, CASE WHEN advised = 0 AND embedder = ? THEN vector END, repeated, CASE WHEN advised = 0 THEN "
-        "(SELECT case_id FROM outcomes WHERE outcomes.scope = recalls.scope AND outcomes.id = recalls.id) END "
-        "FROM recalls WHERE scope = ? AND judged > 0 ORDER BY judged DESC LIMIT ?",
+        "(SELECT case_id FROM outcomes WHERE outcomes.scope = recalls.scope AND outcomes.id = recalls.id) END, "
+        "judged FROM recalls WHERE scope = ? AND judged > 0 ORDER BY judged DESC LIMIT ?",
         embedder,
         transaction.scope,
         limit,
     )
-    return {
-        age: Judged(reward, vector or b"", repeated, case_id)
-        for age, (reward, vector, repeated, case_id) in enumerate(rows)
-        if vector or repeated is not None
-    }
+    return [Judged(reward, vector or b"", repeated, case_id, time) for reward, vector, repeated, case_id, time in rows]
 
 
 def judged(transaction: Transaction, limit: int, *, explored: bool = False) -> list[StoredRecall]:
