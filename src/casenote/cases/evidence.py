@@ -32,7 +32,7 @@ _OWN_HALF_LIFE, _ANY_HALF_LIFE = 12, 50
 _NEAR_COPY = 0.75
 _PROVEN_TRIES, _PROVEN_REWARD = 3, 0.6
 
-_RECORD_ODDS = np.array([0, 0, -2, -4], np.float32)  # of each reach, where the record alone decides
+_RECORD_ODDS = np.array([-1, -0.5, 0, -2], np.float32)  # of each reach, where the record alone decides
 _REFUTED = 2  # It does not, if the guess foretold the latest tries better by these log odds.
 _MIXED = 2.5  # the tries that must go against their plan's record
 _TWIN = 0.8  # the closeness from which two tasks' wording cannot be why a plan worked on only one
