@@ -153,6 +153,98 @@ def test_a_follower_finds_the_best_plan_and_the_next_best_plan(quick):
     assert follows_a_change(quick.scoped("change"), 0)
 
 
+PLANS = ("escalate", "apologise", "investigate", "compensate")
+
+
+def follow(memory, works, outcomes):
+    """The plans used by an agent that takes advice, and otherwise goes round those that it is not warned against."""
+    used = []
+    for number in range(outcomes):
+        recall = memory.recall(f"please refund the very late order {number}")
+        turns = [plan for plan in PLANS if (plan,) not in {case.plan for case in recall.avoid}] or PLANS
+        used.append(recall.imitate[0].plan[0] if recall.imitate else min(turns, key=used.count))
+        memory.feedback(recall.id, works(used[-1], used.count(used[-1])), used[-1])
+    return used
+
+
+@pytest.mark.parametrize("every", [99, 2], ids=["never works", "works half the time"])
+@pytest.mark.parametrize("seeded", [False, True], ids=["learnt", "seeded"])
+def test_a_plan_that_used_to_fail_is_found_when_the_best_one_breaks(quick, seeded, every):
+    if seeded:
+        for number, plan in enumerate(PLANS * 10):
+            quick.add_case(f"please refund the very late order {number}", plan, plan == "compensate")
+    else:
+        assert set(follow(quick, lambda plan, _: plan == "compensate", 40)[10:]) == {"compensate"}
+    used = follow(quick, lambda plan, tries: plan == "apologise" or (plan == "compensate" and tries % every == 0), 30)
+    assert used[0] == "compensate" and set(used[-5:]) == {"apologise"}
+
+
+def test_one_failure_in_ten_starts_no_search(quick):
+    used = follow(quick, lambda plan, tries: plan == "investigate" and tries % 10 != 0, 60)
+    assert set(used[5:]) == {"investigate"}
+
+
+def test_the_advice_follows_a_swap_among_plans_that_are_tried_in_turn(quick):
+    for best, second, rounds in (("escalate", "apologise", 24), ("apologise", "escalate", 7)):
+        for number in range(rounds):
+            for plan in PLANS:
+                worked = plan == best or (plan == second and number % 2 == 1)
+                quick.add_case(f"please refund the very late order {number}", plan, worked)
+        recall = quick.recall("please refund the very late order 99")
+        assert recall.imitate[0].plan == (best,)
+    assert "(worked 19 of 31, more often lately)" in recall.prompt
+
+
+@pytest.mark.parametrize(
+    ("done", "asked", "shown"),
+    [
+        ("Turn on dark mode", "Turn dark mode off", False),
+        ("Enable two-factor login for Bob", "Can you disable two-factor login for Bob?", False),
+        ("Please cancel my subscription", "I don’t want to cancel my subscription", False),
+        ("Do not refund order 12", "Refund order 12", False),
+        ("Lock the account", "Unlock the account", False),
+        ("Turn on dark mode", "Please enable dark mode", True),
+        ("Login fails for my account", "I can't log in to my account", True),
+        ("Where do I see my invoice?", "I don't see my invoice", True),
+        ("Stop the server, then start it", "Start the server", True),
+    ],
+)
+@pytest.mark.one_database
+def test_a_plan_is_not_advised_for_the_opposite_task(memory, done, asked, shown):
+    memory.add_case(done, "do it", 1)
+    assert bool(memory.recall(asked).plans) == shown
+
+
+@pytest.mark.parametrize(
+    ("tries", "plans"),
+    [
+        ({"No module named numpy": "add numpy to the project", "No module named httpx": "add httpx to the project"}, 1),
+        ({"No module named numpy": "add NumPy to the project", "No module named yaml": "add YAML to the project"}, 1),
+        ({"No module named numpy": "add numpy to the project", "No module named yaml": "add stubs to the project"}, 2),
+    ],
+)
+@pytest.mark.one_database
+def test_plans_pool_if_they_differ_only_in_a_word_of_their_tasks(memory, tries, plans):
+    for task, step in tries.items():
+        memory.add_case(
+            f"The test run fails with an import error: {task}", [step, "sync the environment", "rerun the tests"], 1
+        )
+    recall = memory.recall("The test run fails with an import error: No module named pandas")
+    assert [plan.tries for plan in recall.plans] == [2 // plans] * plans
+
+
+@pytest.mark.one_database
+def test_procedures_that_all_worked_do_not_silence_each_other(memory):
+    for task, plan, reward in (
+        ("I was charged twice for my March subscription", ["open the ledger", "refund the duplicate"], 1),
+        ("you billed me two times this month!!", ["compare the invoices", "void one", "apologise"], 1),
+        ("Double charge on my card, order 5512", ["tell them to contact their bank"], 0),
+        ("there's a duplicate payment on my statement", ["find both charges", "credit the account"], 1),
+    ):
+        memory.feedback(memory.recall(task, k=0).id, reward, plan)
+    assert "Task: you billed me two times" in memory.recall("Why did you take my money twice?").prompt
+
+
 def test_the_latest_tries_are_heard_among_many_nearer_ones(quick):
     for number in range(110):
         quick.add_case(f"please refund the very late order {number}", "escalate", 1)
@@ -162,10 +254,13 @@ def test_the_latest_tries_are_heard_among_many_nearer_ones(quick):
     assert plan.tries - plan.wins == 30 and plan.chance < plan.wins / plan.tries - 0.1
 
 
-def test_a_plan_that_has_stopped_working_is_to_avoid(quick):
-    for reward in [1] * 30 + [0] * 20:
-        quick.add_case("refund the late order", "escalate", reward)
-    assert "(worked 30 of 50, but not lately)" in quick.recall("refund the late order").prompt
+@pytest.mark.parametrize("plan", ["escalate", ["escalate", "wait"]], ids=["one step", "two"])
+@pytest.mark.parametrize("failures", [5, 20])
+def test_a_plan_that_has_stopped_working_is_to_avoid(quick, plan, failures):
+    for reward in [1] * 30 + [0] * failures:
+        quick.add_case("refund the late order", plan, reward)
+    recall = quick.recall("refund the late order")
+    assert f"(worked 30 of {30 + failures}, but not lately)" in recall.prompt and not recall.imitate
 
 
 @settings(max_examples=15)

@@ -6,6 +6,7 @@ from operator import itemgetter
 import numpy as np
 
 from casenote.cases.fields import task_key
+from casenote.cases.opposites import are_opposite
 from casenote.cases.reading import stale_among, tallies
 from casenote.cases.retriever import InUse, in_use
 from casenote.context import Context
@@ -64,7 +65,9 @@ def read_nearby(context: Context, task: str, vector: Floats, k: int, *, trained:
         kept = [
             case
             for _, case in sorted(found.items())
-            if not case.fields.merged_into and (same_task or case.task_key != key)
+            if not case.fields.merged_into
+            and (same_task or case.task_key != key)
+            and not are_opposite(task, case.fields.task)
         ]
         counted = tallies(transaction, kept, _REPEATS)
         judged = recalls.latest_judged(transaction, _JUDGED, context.embedding.embedder.name)

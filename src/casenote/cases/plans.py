@@ -1,6 +1,7 @@
 """Pool the cases near a task into plans, and decide which are worth showing."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal
 
@@ -38,6 +39,8 @@ _SURE = 0.95
 _BEHIND_THE_BEST = 0.15
 _FAILING = 0.45
 _HASTE = 4
+_IMPROVED = 0.2
+_NEAR, _LABEL_WORDS = 0.5, 3
 _SEASONED = 5  # outcomes without advice
 _STALE_PENALTY = 0.1
 _LESSON_BONUS = 0.1
@@ -47,12 +50,17 @@ Side = Literal["imitate", "try", "avoid"]
 
 @dataclass(frozen=True, slots=True)
 class Pick:
-    """A plan to serve, and the case that stands for it. `teacher` is another of its cases, which has a lesson."""
+    """A plan to serve, and the case that stands for it. `teacher` is another of its cases, which has a lesson.
+
+    If it has `improved`, its whole record undersells it. If it `is_example`, it is shown but not urged.
+    """
 
     side: Side
     case: Case
     evidence: PlanEvidence
     teacher: Case | None
+    improved: bool
+    is_example: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +142,8 @@ class _Adviser:
             # An agent that was advised from the start has no record alone, and gets one once a plan starts to fail.
             compared = self._nearby.alone or (self._nearby.has_feedback and self._chances.current is not None)
             picks = self._picks(plans, bars if compared and not exploring else None)
+            if not (self._seasoned and own >= _GOOD_ENOUGH) and all(pick.side == "avoid" for pick in picks):
+                picks = [*islice(self._worked_examples(plans), 1), *picks]
         picks = self._within(picks, k)
         served = {self._numbers[self._position(pick.case.id)]: pick for pick in picks}
         listed = [
@@ -206,17 +216,36 @@ class _Adviser:
             wanted = is_curious * (_PROMISING - doubt)
         return own, np.minimum(_SURE, np.maximum(own + _MARGIN, wanted))
 
+    def _worked_examples(self, plans: list[_Plan]) -> Iterator[Pick]:
+        """Plans that are more than a label, and did well lately and on every similar task, one of them near.
+
+        The first guess takes plans for answers of which one is right, so it doubts one that has rivals. But several
+        procedures may work, and a model adapts one that comes with its task.
+        """
+        for plan in plans:
+            example = plan.example
+            if example in plan.similar and self._closeness[example] >= _NEAR and self._is_servable(example):
+                steps = steps_of(self._cases[example].fields.plan)
+                is_label = len(steps) <= 1 and len("".join(steps).split()) <= _LABEL_WORDS
+                lately = self._chances.gained[plan.number] / max(self._chances.weight[plan.number], 1e-9)
+                worst = min(lately, *(self._cases[one].fields.reward for one in plan.similar))
+                if not is_label and worst >= _GOOD_ENOUGH:
+                    yield replace(self._pick(plan, "imitate"), is_example=True)
+
+    def _pick(self, plan: _Plan, side: Side) -> Pick:
+        case, evidence = self._record(plan.example), self._evidence(plan, side)
+        improved = self._chances.current is not None and plan.chance >= (evidence.reward or 0) + _IMPROVED
+        return Pick(side, case, evidence, None if case.lesson else self._teacher(plan), improved and side == "imitate")
+
     def _picks(self, plans: list[_Plan], bars: Numbers | None) -> list[Pick]:
         """With no `bars`, a good record is enough."""
         good, bad = list[Pick](), list[tuple[float, Pick]]()
         for plan in plans:
-            example = plan.example
-            fields = self._cases[example].fields
             if side := self._side(plan, plans[0], None if bars is None else bars[plan.number]):
-                teacher = None if fields.lesson else self._teacher(plan)
-                pick = Pick(side, self._record(example), self._evidence(plan, side), teacher)
+                pick = self._pick(plan, side)
                 if side == "avoid":
-                    bad.append((self._closeness[example] + _LESSON_BONUS * bool(fields.lesson or teacher), pick))
+                    taught = bool(pick.case.lesson or pick.teacher)
+                    bad.append((self._closeness[plan.example] + _LESSON_BONUS * taught, pick))
                 else:
                     good.append(pick)
         return good + [pick for _, pick in sorted(bad, key=lambda pair: -pair[0])]

@@ -64,19 +64,22 @@ def note_item(hit: Hit, focus: Focus) -> Item:
     return Item(note.id, note.id, "note", "notes", [part])
 
 
-def plan_items(case: Case, evidence: PlanEvidence, teacher: Case | None, *, brief: bool) -> Iterator[Item]:
+def plan_items(
+    case: Case, evidence: PlanEvidence, teacher: Case | None, *, brief: bool, improved: bool = False
+) -> Iterator[Item]:
     """`teacher` is another case of the plan, whose lesson goes with it. A `brief` plan has only its record."""
+    record = f" ({_record(evidence)}{', more often lately' * improved})"
     section = evidence.advice or "imitate"
     numbered = (f"{number}. {step}" for number, step in enumerate(case.plan, 1))
     plan = inert(" ".join(numbered if len(case.plan) > 1 else case.plan))
     if brief or section == "try":
         label = inert(f"[{case.id}] ") * (section != "try")  # An unproven plan has no case to cite.
-        yield Item(case.id, case.id, "case", "brief", [Part(f"{label}Plan: ", plan, f" ({_record(evidence)})")])
+        yield Item(case.id, case.id, "case", "brief", [Part(f"{label}Plan: ", plan, record)])
         return
     stale = "(stale: a note that it relied on has changed) " * case.stale
     parts = [
         Part(inert(f"[{case.id}] {stale}Task: "), inert(case.task)),
-        Part("  Plan: ", plan, f" ({_record(evidence)})"),
+        Part("  Plan: ", plan, record),
         Part("  Lesson: ", inert(case.lesson or "")),
     ]
     yield Item(case.id, case.id, "case", section, [part for part in parts if part.text])

@@ -118,11 +118,14 @@ def _result(hits: list[Hit], advice: Advice, shown: dict[str, bool], held_out: b
 def _memories(picks: list[Pick], hits: list[Hit], advice: Advice, task: str) -> list[list[prompt.Item]]:
     """Each memory's items. Plans and notes take turns, so that a small budget holds the best of both."""
     advised = [pick for pick in picks if pick.side != "avoid"]
-    case = advised[0].case if len(advised) == 1 else None
+    case = advised[0].case if len(advised) == 1 and not advised[0].is_example else None
     plain = case and prompt.is_short(case.plan) and not (case.stale or names_its_task(case.plan, case.task))
     # Each further word lowers the chance that a small model follows, so outcomes may vouch in place of the example.
     brief = bool(plain and advice.seasoned and len(picks) == 1 and not (picks[0].case.lesson or picks[0].teacher))
-    plans = [list(prompt.plan_items(pick.case, pick.evidence, pick.teacher, brief=brief)) for pick in picks]
+    plans = [
+        list(prompt.plan_items(pick.case, pick.evidence, pick.teacher, brief=brief, improved=pick.improved))
+        for pick in picks
+    ]
     if case and plain:
         plans[0].append(prompt.upshot_item(case))
     notes = [[prompt.note_item(hit, find_focus(hit, task))] for hit in hits]

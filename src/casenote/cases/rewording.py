@@ -7,6 +7,7 @@ gives wrong advice and keeping two wordings apart only slows learning, so in dou
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,15 @@ _NOT = 0  # stands for a negation among the terms
 
 
 class _Wording(NamedTuple):
-    """`exact` holds what no synonym can replace: numbers, signs, names and identifiers."""
+    """`exact` holds what no synonym can replace: numbers, signs, names and identifiers.
+
+    `borrowed` are those `words` of a plan of several steps that may be values from its task.
+    """
 
     terms: tuple[int, ...]
     exact: tuple[str, ...]
     words: frozenset[str]
+    borrowed: frozenset[str]
     steps: int
 
 
@@ -99,6 +104,8 @@ def _same_plan(a: _Wording | None, b: _Wording | None, cosine: float) -> bool:
         return False
     if a.terms == b.terms:
         return bool(a.terms or a.exact) and (a.words == b.words or not _opposed(a.words, b.words))
+    if _differ_in_a_value(a, b):
+        return True
     if cosine < _MIN_REWORDED_COSINE or a.steps != b.steps or a.terms.count(_NOT) != b.terms.count(_NOT):
         return False
     shared = set(a.terms) & set(b.terms)
@@ -112,25 +119,38 @@ def _same_plan(a: _Wording | None, b: _Wording | None, cosine: float) -> bool:
     return not (ordered and len(orders) > 1) and not _opposed(a.words, b.words)
 
 
+def _differ_in_a_value(a: _Wording, b: _Wording) -> bool:
+    """As "add numpy, then sync" and "add httpx, then sync" do, if each task names its package."""
+    mine, theirs = a.words - b.words - _LIGHT, b.words - a.words - _LIGHT
+    if not (len(mine) == len(theirs) == 1 and mine <= a.borrowed and theirs <= b.borrowed):
+        return False
+    swaps = {pair for pair in zip_longest(a.terms, b.terms) if pair[0] != pair[1]}
+    return len(swaps) == 1 and not _opposed(a.words, b.words)
+
+
 @lru_cache(maxsize=2_048)
 def _wording(steps: tuple[str, ...], task: str) -> _Wording | None:
     """Values that come from the plan's own task, such as an order's number, are left out."""
     if not 0 < sum(map(len, steps)) <= _MAX_CHARS:
         return None
-    given = set(_TOKEN.findall(task.replace("'s", "")))
-    terms, exact, words = [], [], set()
+    given = set(_TOKEN.findall(task.replace("'s", "").lower()))
+    terms, exact, words, borrowed = [], [], set(), set()
     for step in steps:
-        for position, token in enumerate(_TOKEN.findall(step.replace("’", "'").replace("'s", ""))):
+        for position, token in enumerate(
+            _TOKEN.findall(step.replace("’", "'").replace("'s", "").replace("ook up", "ookup"))
+        ):
             word = fold(token)
             if word in _NEGATIONS or word.endswith("n't"):
                 terms.append(_NOT)
             elif not word.replace("-", "").isalpha() or (position and token != word and not step.istitle()):
-                if token not in given or (len(steps) == 1 and token == step) or not token[0].isalnum():
+                if token.lower() not in given or (len(steps) == 1 and token == step) or not token[0].isalnum():
                     exact.append(word)
             else:
                 words.add(word)
+                if position and word in given and word not in _SIDED and len(steps) > 1:
+                    borrowed.add(word)
                 terms += () if word in _LIGHT else word_terms(_SYNONYMS.get(word, word))[:1] or [term_of(word)]
-    return _Wording(tuple(terms), tuple(exact), frozenset(words), len(steps))
+    return _Wording(tuple(terms), tuple(exact), frozenset(words), frozenset(borrowed), len(steps))
 
 
 def _opposed(first: frozenset[str], second: frozenset[str]) -> bool:
