@@ -14,6 +14,7 @@ from casenote.cases.estimation import Numbers
 _HAZARD = 0.05  # the odds of a change, at each try
 _AFFECTED = 0.75  # the share of plans that a change gives a new chance
 _HALF_LIFE = 25  # tries of the kind. It follows drifts that are too slow or small to show as a change.
+_KEPT = 0.75
 
 
 class Record(NamedTuple):
@@ -42,6 +43,8 @@ def weigh_changes(member: Numbers, near: Numbers, rewards: Numbers) -> Record:
     first = np.exp(odds - np.logaddexp.reduce(odds))
     starts = first[:, None] * np.exp(affected - either)  # the chance that each plan's record starts at each try
     starts[0] += 1 - starts.sum(axis=0)
+    # A plan that is merely out of use keeps most of its record.
+    recent /= np.maximum((member * faded[:, None]).max(axis=0), 0.1) ** _KEPT
     chance = (starts * (recent[0] + 1) / (recent.sum(axis=0) + 2)).sum(axis=0)
     fresh = faded * (starts.cumsum(axis=0) * member).sum(axis=1)
     return Record(chance, fresh, faded * first.cumsum(), float(1 - first[0]))
