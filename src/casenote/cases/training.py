@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ _FOLDS = 5
 _MIN_ROWS = 20
 # One-sided, at 5%: 1.65 times the root of 2, since folds train on each other's rows and so count each pair twice.
 _PROMOTION_Z = 2.33
+_CLOSE_CALL = 1  # How the folds were dealt moves z by about half of this, so a close call is dealt again.
 _QUERY_RANK = 32
 _CASE_RANK = 160
 _DIFFICULTY_RIDGE = 4.0
@@ -55,6 +57,8 @@ def train(context: Context, seed: int = 0) -> TrainReport:
     design = Design(data)
     scores, gains = _cross_validate(data, design, current, seed)
     z, rival = z_score(gains), f"checkpoint {current.id}" if current else "similarity"
+    if abs(z - _PROMOTION_Z) < _CLOSE_CALL:
+        z = fmean([z, *(z_score(_cross_validate(data, design, current, seed + more)[1]) for more in (1, 2))])
     if promoted := z >= _PROMOTION_Z:
         reason = f"it chose cases better than {rival} on held-out tasks (z = {z:.1f})"
     elif gains:
