@@ -99,7 +99,7 @@ def test_rows_of_one_query_never_meet_across_the_split(memory, tmp_path):
 def test_a_bank_that_grew_by_feedback_is_trained_on_its_plans(signal):
     with Memory(":memory:", embedder=WordCounts()) as memory:
         follower = Follower(memory, 0, signal=signal)
-        for _ in range(100):
+        for _ in range(200):
             follower.act()
         assert memory.train().promoted == signal
 

@@ -6,7 +6,7 @@ from operator import itemgetter
 import numpy as np
 
 from casenote.cases.fields import task_key
-from casenote.cases.opposites import are_opposite
+from casenote.cases.opposites import opposite_of
 from casenote.cases.reading import stale_among, tallies
 from casenote.cases.retriever import InUse, in_use
 from casenote.context import Context
@@ -54,7 +54,7 @@ class Nearby:
 
 
 def read_nearby(context: Context, task: str, vector: Floats, k: int, *, trained: bool, same_task: bool) -> Nearby:
-    key = task_key(task)
+    key, is_opposite = task_key(task), opposite_of(task)
     with context.index(Corpus.CASES) as (transaction, index):
         seqs = _candidates(transaction, index, task, vector, k, context.settings.case_similarity)
         if not seqs:
@@ -65,9 +65,7 @@ def read_nearby(context: Context, task: str, vector: Floats, k: int, *, trained:
         kept = [
             case
             for _, case in sorted(found.items())
-            if not case.fields.merged_into
-            and (same_task or case.task_key != key)
-            and not are_opposite(task, case.fields.task)
+            if not case.fields.merged_into and (same_task or case.task_key != key) and not is_opposite(case.fields.task)
         ]
         counted = tallies(transaction, kept, _REPEATS)
         judged = recalls.latest_judged(transaction, _JUDGED, context.embedding.embedder.name)

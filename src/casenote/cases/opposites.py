@@ -3,6 +3,7 @@
 Only the verbs that open a request are read, and only in English: "I can't log in" refuses nothing.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 _OPENING_CHARS, _OPENING_WORDS = 200, 16
@@ -23,9 +24,18 @@ _WANTING = frozenset(["want", "wish", "need"])
 _REFUSING = frozenset(["not", "never"])
 
 
-def are_opposite(first: str, second: str) -> bool:
-    mine, theirs = _requests(first[:_OPENING_CHARS]), _requests(second[:_OPENING_CHARS])
-    return any((act, not wanted) in theirs - mine for act, wanted in mine - theirs)
+def opposite_of(task: str) -> Callable[[str], bool]:
+    """A test of other tasks. One that asks for both, as "stop it, then start it" does, is the opposite of neither."""
+    mine = _requests(task[:_OPENING_CHARS])
+    against = {(act, not wanted) for act, wanted in mine} - mine
+
+    def is_opposite(other: str) -> bool:
+        theirs = _requests(other[:_OPENING_CHARS])
+        return not against.isdisjoint(theirs) and any(
+            (act, not wanted) not in theirs for act, wanted in against & theirs
+        )
+
+    return is_opposite
 
 
 @lru_cache(maxsize=2_048)
