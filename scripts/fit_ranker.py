@@ -1,7 +1,7 @@
 """Fit the ranker and its relevance on the training splits, and write the weights into the package.
 
-Usage: python scripts/fit_ranker.py DATA, a folder that holds locomo/, beam/ and hotpotqa/. It takes ten minutes.
-Fit the statements' networks first, since this reads with them.
+Usage: python scripts/fit_ranker.py DATA, a folder that holds locomo/, beam/ and hotpotqa/. It takes half an hour.
+Fit the networks for statements and topics first, since this reads with them.
 
 It also prints each set's recall on its test split, with the set in the fit and left out of it.
 """
@@ -11,7 +11,7 @@ import random
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from casenote import Memory
 from casenote.bench.recall import Corpus, Question, filled_scope, measure_recall, read_beam, read_hotpotqa, read_locomo
 from casenote.bench.relevance import read_small_stores
 from casenote.context import Context
-from casenote.search import ranker, relevance, topics
+from casenote.search import ranker, relevance
 from casenote.search.candidates import WeighedQuery, find_candidates
 from casenote.search.query import read_query
 from casenote.search.signals import ROW, SIGNALS, Measured, measure
@@ -32,7 +32,7 @@ from casenote.store import notes, passages
 from casenote.store.index import Floats
 
 # What one query of each set weighs. The small stores come in several arrangements.
-WEIGHTS = {"locomo": 3.0, "beam": 4.0, "hotpotqa": 1.0, "small": 0.2, "replies": 0.6, "buried": 0.1, "logged": 0.3}
+WEIGHTS = {"locomo": 3.0, "beam": 4.0, "hotpotqa": 3.0, "small": 0.2, "replies": 0.6, "buried": 0.1, "logged": 0.3}
 FOUND = {"buried": 1, "small": 3, "logged": 3}  # the rank by which evidence counts as found, where that is not 10
 RANKED = {"locomo": 10, "beam": 10, "hotpotqa": 5}
 # The share of answerable queries that pass recall's threshold. The multilingual model tells them apart less well.
@@ -40,10 +40,10 @@ KEPT = {"default": 0.95, "multilingual": 0.93, relevance.OTHER_MODEL: 0.95}
 RISING = (
     "meaning.whole", "meaning.rare", "meaning.expected", "words.", "terms.", "literal.", "subject.", "answer.",
     "date.within", "author.named", "role.lead", "role.assistant_asked", "best_", "worst_", "last_", "terms_held",
+    "topic.",
 )  # fmt: skip
 BATCH = 32
 ARRANGED = 0.5  # the share of the small stores' other arrangements that are used
-TOPICS = Path(__file__).with_name("topics.txt")
 Batch = tuple[Floats, Callable[[Floats], Floats]]  # inputs, and the loss's gradient by the outputs
 
 
@@ -62,19 +62,6 @@ class Example:
 
     def finds(self, network: ranker.Network, k: int) -> bool:
         return bool(self.relevant[np.argsort(-self.scores(network))[:k]].any())
-
-
-def fit_topics(context: Context) -> None:
-    """A ridge regression from each example to its topic gives the directions."""
-    lines = [line for line in TOPICS.read_text("utf-8").splitlines() if not line.startswith("#")]
-    sides = [[context.encode(side.strip().split("|")) for side in line.split("::")] for line in lines]
-    questions = np.array([np.mean([one.vector for one in asked], axis=0) for asked, _ in sides])
-    vectors = np.array([one.vector for asked, said in sides for one in asked + said])
-    labels = np.eye(len(sides)).repeat([len(asked + said) for asked, said in sides], axis=0)
-    answers = np.linalg.solve(vectors.T @ vectors + 3 * np.eye(vectors.shape[1]), vectors.T @ labels).T
-    both = np.stack([questions, answers])
-    file = topics.topics_file(topics.PRESETS[context.embedding.embedder.name])
-    np.save(file, np.rint(both * 127 / np.abs(both).max(axis=2, keepdims=True)).astype(np.int8))
 
 
 def training_corpora(sets: dict[str, list[Corpus]]) -> Iterator[tuple[str, Corpus]]:
@@ -253,12 +240,16 @@ def ranking_batch(examples: Sequence[Example]) -> Batch:
     return np.concatenate([one.measured.signals for one in examples], axis=1), gradient
 
 
-def fit_ranker(examples: Sequence[Example], seed: int = 0) -> ranker.Network:
+def fit_ranker(examples: Sequence[Example]) -> ranker.Network:
+    """The mean of a few networks, since one's recall varies with its seed."""
     usable = [one for one in examples if one.relevant.any()]
-    random.Random(seed).shuffle(usable)
+    random.Random(0).shuffle(usable)
     batches = [ranking_batch(usable[start : start + BATCH]) for start in range(0, len(usable), BATCH)]
     rising = [name.startswith(RISING) for name in SIGNALS]
-    return train(batches, units=16, decay=0.008, epochs=14, rising=rising, seed=seed)
+    each = [train(batches, units=32, decay=0.004, epochs=14, rising=rising, seed=seed) for seed in range(3)]
+    hidden, bias, output = (np.concatenate(part) for part in zip(*map(astuple, each), strict=True))
+    used = np.abs(output) * np.abs(hidden).max(axis=1) > 1e-3  # Decay switches many units off.
+    return ranker.Network(hidden[used], bias[used], output[used] / len(each))
 
 
 def fit_chance(
@@ -344,12 +335,10 @@ def main(data: Path) -> None:
     sets["hotpotqa"] = read_hotpotqa(data / "hotpotqa")
     corpora = list(training_corpora(sets))
     with Memory(context := Context.open(":memory:", embedder="multilingual")) as store:
-        fit_topics(context)
         # This embedder is slow, so it is shown half of the small stores and one large one.
         small = [pair for pair in corpora if pair[0] == "small"]
         multilingual = collect(store, context, [corpora[0], *small[: len(small) // 2]])[True]
     with Memory(context := Context.open(":memory:", embedder="default")) as store:
-        fit_topics(context)
         examples = collect(store, context, corpora)
         weights = fit_all(examples, multilingual)
         for name, k in RANKED.items():

@@ -35,7 +35,10 @@ class StatementsResult:
 
 
 def read_people(name: str) -> list[list[Row]]:
-    text = (files(__package__) / "data" / f"{name}.txt").read_text(encoding="utf-8")
+    return parse_people((files(__package__) / "data" / f"{name}.txt").read_text(encoding="utf-8"))
+
+
+def parse_people(text: str) -> list[list[Row]]:
     blocks = ([line for line in block.splitlines() if not line.startswith("#")] for block in text.split("\n\n"))
     return [[[part.strip().replace("\\n", "\n") for part in line.split("|")] for line in own] for own in blocks if own]
 
@@ -59,14 +62,14 @@ def outcomes(store: Memory, split: str) -> Iterator[Outcome]:
     for name, trial in trials:
         people = read_people(f"fresh_{name}") if split == "fresh" else read_people(name)[split != "tuning" :: 2]
         for number, rows in enumerate(people):
-            chat = _Chat(store.scoped(f"bench-{random.SystemRandom().getrandbits(48):x}"), number)
+            chat = Chat(store.scoped(f"bench-{random.SystemRandom().getrandbits(48):x}"), number)
             try:
                 yield from trial(chat, rows)
             finally:
                 chat.memory.delete_scope()
 
 
-class _Chat:
+class Chat:
     def __init__(self, memory: Memory, number: int) -> None:
         self.memory = memory
         self._chance, self._timed, self._turns = random.Random(number), number % 2 == 1, 0
@@ -92,7 +95,7 @@ class _Chat:
         return added[0].id if added else ""
 
 
-def _changes(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
+def _changes(chat: Chat, rows: list[Row]) -> Iterator[Outcome]:
     changed = [row for row in rows if row[0]]
     said = chat.say([row[1] for row in rows]) | chat.say([row[2] for row in changed])
     for question, old, new, _ in changed:
@@ -108,7 +111,7 @@ def _changes(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
         yield AMONG_REMARKS, first.id == said[new], f"{question} {new} GOT {first.text}"
 
 
-def _unchanged(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
+def _unchanged(chat: Chat, rows: list[Row]) -> Iterator[Outcome]:
     asked = [row for row in rows if row[0]]
     said = chat.say([row[1] for row in rows])
     chat.say([row[2] for row in asked[::2]])
@@ -117,7 +120,7 @@ def _unchanged(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
         yield UNCHANGED_FIRST, first.id == said[fact], f"{question} {fact} GOT {first.text}"
 
 
-def _remarks(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
+def _remarks(chat: Chat, rows: list[Row]) -> Iterator[Outcome]:
     """A fact counts as outdated whichever later turn did it."""
     said = chat.say([row[1] for row in rows])
     chat.say([row[3] for row in rows])
@@ -126,7 +129,7 @@ def _remarks(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
         yield REMARK_OUTDATES, any(hit.outdated or hit.outdated_parts for hit in own), f"{fact} > {remark}"
 
 
-def _standing(chat: _Chat, rows: list[Row]) -> Iterator[Outcome]:
+def _standing(chat: Chat, rows: list[Row]) -> Iterator[Outcome]:
     chat.say([row[0] for row in rows])
     for message, words, request in rows:
         # No note passes this filter, so only the standing section can carry it.

@@ -45,7 +45,7 @@ class Candidates:
 
 def find_candidates(index: Index, query: Query, k: int) -> tuple[WeighedQuery, Candidates]:
     dated = (term for period in query.periods for term in period.terms(query.zone))
-    terms = as_array([*query.terms, *dict.fromkeys(dated)])
+    terms = as_array([*query.terms, *dict.fromkeys(dated), *query.topics])
     statistics = index.statistics(terms)
     doc_freq, own = statistics.doc_freq.tolist(), len(query.terms)
     idf = [math.log1p((statistics.passages - count + 0.5) / (count + 0.5)) for count in doc_freq]
@@ -61,7 +61,9 @@ def find_candidates(index: Index, query: Query, k: int) -> tuple[WeighedQuery, C
     weighed = WeighedQuery(
         query, idf[:own], known[:own], word_idf, positions, units, statistics.passages, statistics.mean_terms
     )
-    terms, weights = terms[known], np.array(idf, np.float32)[known]
+    weights = np.array(idf, np.float32)
+    weights[len(idf) - len(query.topics) :] *= list(query.topics.values())
+    terms, weights = terms[known], weights[known]
     # An assistant writes ten times as much as its user, and would crowd the user's turns out.
     avoid = BY_ASSISTANT & statistics.traits
     near = _nearest(index, vector, k, avoid)

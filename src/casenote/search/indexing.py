@@ -12,6 +12,7 @@ from casenote.search.dates import calendar_terms
 from casenote.search.names import subject_terms
 from casenote.search.splitting import split
 from casenote.search.terms import as_array, text_terms
+from casenote.search.topics import topic_terms
 from casenote.search.traits import traits_of
 from casenote.search.word_match import pack_words
 from casenote.statements.reading import Reading, Speech
@@ -49,11 +50,14 @@ def build_passages(
     descriptions = ([one.description[:_DESCRIPTION_CHARS]] * bool(one.description) for one in documents)
     texts = [text for description, own in zip(descriptions, pieces, strict=True) for text in (*description, *own)]
     encodings = _encode(context, texts, known)
-    built = []
+    built, embedder = [], context.embedding.embedder.name
     for document, own in zip(documents, pieces, strict=True):
         described, stated = next(encodings) if document.description else None, readings.get(document.speech, [])
         built.append(
-            [_passage(document, piece, next(encodings), described, stated, first=not n) for n, piece in enumerate(own)]
+            [
+                _passage(document, piece, next(encodings), described, stated, embedder, first=not n)
+                for n, piece in enumerate(own)
+            ]
         )
     return built
 
@@ -73,6 +77,7 @@ def _passage(
     encoding: Encoding,
     described: Encoding | None,
     readings: list[Reading],
+    embedder: str,
     *,
     first: bool,
 ) -> Passage:
@@ -86,6 +91,7 @@ def _passage(
     terms += text_terms(document.author or "")
     terms += calendar_terms(document.time)
     terms += subject_terms(text) if first else []
+    terms += topic_terms(encoding, embedder) if document.speech else []
     return Passage(
         author=document.author,
         thread=digest(document.thread) | 1 if document.thread else 0,

@@ -16,7 +16,7 @@ from casenote.search.english import BASE_FORMS, MONTHS, STOP_WORDS
 from casenote.search.language import is_foreign
 from casenote.search.names import subject_term
 from casenote.search.terms import fold, identifiers, is_unspaced, term_of, word_tokens, words
-from casenote.search.topics import PRESETS, expected_answer
+from casenote.search.topics import PRESETS, asked_topics
 from casenote.search.word_match import content_positions
 from casenote.store.index import Floats
 
@@ -61,6 +61,7 @@ class Query:
     text: str
     encoding: Encoding
     expected: Floats  # what its answer should be near
+    topics: dict[int, float]  # the term of each topic of a life that it may need, and the chance that it does
     words: list[str]
     terms: dict[int, str]  # each term, and the word, part of a word or identifier that it stands for
     literal_terms: set[int]  # those that only an exact match satisfies
@@ -104,10 +105,12 @@ def read_query(context: Context, text: str, zone: tzinfo = UTC, encoding: Encodi
                 literal.add(tokens[0][0])
     positions = content_positions(encoding.words, framing)[:_MAX_WORDS] if encoding.word_vectors is not None else []
     periods, date_words = find_periods(folded, zone)
+    asked = asked_topics(encoding.vector, embedder)
     return Query(
         text=text,
         encoding=encoding,
-        expected=expected_answer(encoding.vector, embedder),
+        expected=asked.expected,
+        topics={} if asks_assistant else asked.chances,
         words=own_words,
         terms=terms,
         literal_terms=literal,

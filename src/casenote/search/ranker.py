@@ -13,6 +13,7 @@ from casenote.search.candidates import WeighedQuery
 from casenote.search.signals import ROW, SIGNALS, Measured, measure
 from casenote.search.traits import ASKS, BY_ASSISTANT
 from casenote.store.index import Floats, Index, Pool
+from casenote.store.index.vectors import product
 from casenote.store.passages import PART_BITS
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by scripts/fit_ranker.py
@@ -27,6 +28,7 @@ _MAX_WORDS_SHOWN = 6
 # Each reason, its signal, and the value past which it is true.
 _REASONS = (
     ("the query names its subject", "subject.share", 0),
+    ("seems to tell of the topic asked about", "topic.told", 0.45),
     ("by the person named", "author.named", 0),
     ("mentions the person named", "author.mentioned", 0),
     ("from the date asked about", "date.within", 0),
@@ -53,7 +55,7 @@ class Network:
         return cls(hidden.copy(), np.array(fitted["bias"], np.float32)[:, None], np.array(fitted["output"], np.float32))
 
     def __call__(self, inputs: Floats) -> Floats:
-        units = self.hidden @ inputs
+        units = product(self.hidden, inputs)
         units += self.bias
         scores: Floats = self.output @ np.maximum(units, 0, out=units)
         return scores

@@ -23,13 +23,14 @@ OTHER_MODEL = "other"
 
 _OF_THE_BEST = (
     "meaning.rare_words", "words.rare", "words.standing_out", "words.expected", "author.named",
-    "role.assistant_asked", "wording.length",
+    "role.assistant_asked", "wording.length", "topic.told",
 )  # fmt: skip
 _ROWS = [ROW[name] for name in _OF_THE_BEST]
 INPUTS = (
     "best_cosine", "best_lead", "passages", "terms", "terms_held", "first_person",
     "best_rare_words", "worst_word", "last_word", "on_topic", "best_expanded",
-    "worst_but_one_word", "worst_word_in_best", "closest_word_in_best", "best_stated", "unstated", *_OF_THE_BEST,
+    "worst_but_one_word", "worst_word_in_best", "closest_word_in_best", "best_stated", "unstated",
+    "needs_topic", "best_told", *_OF_THE_BEST,
 )  # fmt: skip
 # These rest on English stop words.
 _ENGLISH_ONLY = (
@@ -131,7 +132,8 @@ def inputs(weighed: WeighedQuery, measured: Measured, best: int, model: str, sta
     by_statements = (
         [math.sqrt(stated), 0.0] if stated is not None and model == PRESETS[DEFAULT_EMBEDDER] else [0.0, 1.0]
     )
-    values = [*closeness, *sizes, held / total, first_person, *by_words, *by_statements, *of_the_best]
+    by_topics = [sum(weighed.query.topics.values()), float(signals[ROW["topic.told"]].max())]
+    values = [*closeness, *sizes, held / total, first_person, *by_words, *by_statements, *by_topics, *of_the_best]
     for name in _ENGLISH_ONLY if model == PRESETS[MULTILINGUAL] else ():
         values[INPUTS.index(name)] = 0.0
     return values

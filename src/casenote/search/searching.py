@@ -18,7 +18,8 @@ from casenote.search.excerpts import passage_text
 from casenote.search.query import Query, clean, read_query
 from casenote.search.ranker import rank
 from casenote.search.relevance import estimate
-from casenote.statements.answering import HITS_WEIGHED, Answers
+from casenote.search.signals import ROW
+from casenote.statements.answering import HITS_WEIGHED, Answers, Match
 from casenote.statements.currency import Currency, Question, Timeline
 from casenote.store import blocks, links, notes, revisions
 from casenote.store.database import Transaction
@@ -42,6 +43,7 @@ _NEAR_THE_BEST = 1.5
 _OUTDATED_PENALTY = 0.01
 _MAX_SUCCESSORS = 50
 _ANSWER_GAIN = 1.0
+_MATCH_ROWS = [ROW[name] for name in ("topic.told", "words.rare", "terms.share")]
 
 
 def search(
@@ -224,7 +226,7 @@ class Results:
         best = self.best()
         scores = {seq: self.ranking.scores.item(self._positions[seq]) for seq in self._leading}
         answers = Answers(question, scores, self._passing)
-        self.stated, answer = answers.stated, answers.current()
+        self.stated, answer = answers.stated, answers.current(self._match)
         if answer and (result := self._fetch(answer)) and result is not best[0]:
             result.score = max(result.score + _ANSWER_GAIN, best[0].score + 2 * _OUTDATED_PENALTY)
             result.promoted = True
@@ -250,6 +252,12 @@ class Results:
             if successor.score < result.score:
                 successor.score, successor.via, successor.link_reason = result.score, self.stored[result.seq].id, reason
             result.score -= _OUTDATED_PENALTY
+
+    def _match(self, seq: int) -> Match:
+        if (position := self._positions.get(seq)) is None:
+            return Match()
+        gap = self.ranking.scores.item(position) - self.ranking.scores.item(self._positions[self._leading[0]])
+        return Match(gap, *self.ranking.measured.signals[_MATCH_ROWS, position].tolist())
 
     def _passing(self, seqs: list[int]) -> list[int]:
         passing: list[int] = (self._index.passages_of(seqs, 1) >> PART_BITS).tolist()

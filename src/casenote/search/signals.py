@@ -16,6 +16,7 @@ from casenote.search.candidates import WeighedQuery, unit
 from casenote.search.dates import Period
 from casenote.search.query import Query, named_authors
 from casenote.search.terms import as_array, word_terms
+from casenote.search.topics import LEVELS
 from casenote.search.word_match import best_matches
 from casenote.store.index import Floats, Index, Pool
 from casenote.store.index.vectors import product
@@ -26,6 +27,7 @@ SIGNALS = (
     "meaning.whole_gap", "meaning.rare_words_gap", "meaning.typical_gap", "meaning.expected_gap", "words.rare_gap",
     "terms.bm25_gap",
     "terms.share", "words.all", "words.standing_out", "words.expected", "literal.share", "subject.share",
+    "topic.told", "topic.share",
     "author.named", "author.mentioned", "author.asked",
     "date.within", "date.soon_after", "date.soon_before",
     "wording.time", "wording.asks", "wording.first_person", "wording.name", "wording.number",
@@ -130,9 +132,9 @@ def _measure_terms(
     owners = np.arange(size).repeat(pool.term_counts)
     buckets = (pool.terms & (_BUCKETS - 1)).astype(np.intp)
     name_terms = [word_terms(name)[0] for name in names]
-    wanted = as_array([*query.terms, *name_terms, *query.phrases])
+    wanted = as_array([*query.terms, *name_terms, *query.topics, *query.phrases])
     counts = _count_terms(pool, wanted, owners, buckets)
-    own, phrases = len(query.terms), len(query.terms) + len(names)
+    own, topics, phrases = len(query.terms), len(query.terms) + len(names), len(wanted) - len(query.phrases)
 
     idf = [value * known * topic for value, known, topic in zip(weighed.idf, weighed.known, topical, strict=True)]
     total = sum(idf) + 1
@@ -146,7 +148,12 @@ def _measure_terms(
         literal = [value * (term in query.literal_terms) for term, value in zip(query.terms, idf, strict=True)]
         signals[ROW["literal.share"]] = np.array(literal, np.float32) @ held[:own] / (sum(literal) + 0.5)
     if names:
-        signals[ROW["author.mentioned"]] = held[own:phrases].min(axis=0)
+        signals[ROW["author.mentioned"]] = held[own:topics].min(axis=0)
+    if query.topics:
+        chances, told = np.array(list(query.topics.values()), np.float32), counts[topics:phrases] / len(LEVELS)
+        signals[ROW["topic.told"]] = chances @ told
+        # A topic that many passages tell of singles out none of them.
+        signals[ROW["topic.share"]] = (chances / np.maximum(np.vecdot(told, told), 1)) @ np.square(told)
     # How much of the query is the very name that a passage is about.
     for row in np.flatnonzero(held[phrases:].any(axis=1)).tolist():
         phrase = query.phrases[int(wanted[phrases + row])]

@@ -3,12 +3,19 @@
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from casenote.statements import heads
 from casenote.statements.currency import Question
 from casenote.statements.gist import answer_chances, compare
 from casenote.statements.indexing import slot_key
+from casenote.statements.reading import DOUBTFUL
 from casenote.store import links, notes, statements
+from casenote.store.index import Floats
 from casenote.store.statements import StoredStatement, Verdict
 
 HITS_WEIGHED = 10
@@ -18,12 +25,23 @@ _ABOUT_ME = re.compile(r"\b(?:i|my|me|we|our|user)\b", re.IGNORECASE)
 _ASKS_FOR_MORE = re.compile(r"\b(?:did|was|were|used to|ago|before|previous\w*|you)\b|\d", re.IGNORECASE)
 _SURE_QUESTION = 0.6
 _SLOT_CANDIDATES, _STATEMENTS_WEIGHED = 24, 8
-_UNSTATED = 0.3  # the chance that a best hit answers, if it has no statement
 _MAX_STEPS = 20
-# Log odds that a later statement is the present answer. They were tuned on questions about changed and unchanged facts.
-_BIAS, _BY_ANSWER, _BY_CLOSENESS, _BY_GAP, _BY_NEWS, _BY_REPLACING = -0.35, 0.4, 1.4, 0.13, 1.6, 0.47
-_IF_PAIRED, _IF_ANSWER_IS_NEWS, _IF_REPLACES_ANOTHER = 1.0, -2.2, -1.6
-_LEAST_IF_SURE = -3.0  # Even a sure replacement must bear on the question, or a chain of them drifts.
+_CHANGES = (Verdict.REPLACES, Verdict.MAY_REPLACE)
+_FEATURES = 38  # of an option. Those that do not apply to it come last, and are 0.
+_MAX_FOLLOWERS = 4
+_FAR_BEHIND = -12.0  # in score
+
+
+class Match(NamedTuple):
+    """What the ranker made of a note. `gap` is how far its score lies below the best."""
+
+    gap: float = _FAR_BEHIND
+    topic: float = 0.0
+    words: float = 0.0
+    terms: float = 0.0
+
+
+Matcher = Callable[[int], Match]  # by seq
 
 
 class Answers:
@@ -43,25 +61,81 @@ class Answers:
         """The chance that one of the user's statements answers; None if there was none to weigh."""
         return max(self._chances.values(), default=None)
 
-    def current(self) -> int | None:
+    def current(self, match: Matcher) -> int | None:
         """The seq of the note that says what holds now, if the query plainly asks for that."""
+        if not (answer := self.likeliest()):
+            return None
+        weights = _weights(weights_file(self._question.heads))
+        for step in range(_MAX_STEPS):
+            options, features = self.options(answer, match, first=not step)
+            scores = np.maximum(features @ weights["hidden"] + weights["bias"], 0) @ weights["output"]
+            if (chosen := options[scores.argmax()]) is None or chosen == answer:
+                return chosen.seq if chosen else None
+            answer = chosen
+        return answer.seq
+
+    def likeliest(self) -> StoredStatement | None:
+        """The statement that best fits a question about the present, though it may no longer hold."""
         question = self._question
         if not self._chances or _ASKS_FOR_MORE.search(question.text):
             return None
         if question.gist.chances[heads.QUESTION] < _SURE_QUESTION:
             return None
-        fits = {one: self._gap(one) + _log_odds(chance) for one, chance in self._chances.items()}
-        answer = max(fits, key=fits.__getitem__)
-        if fits[answer] < _log_odds(_UNSTATED) and all(self._gap(one) for one in fits):
-            return None
+        answer = max(self._chances, key=lambda one: self._gap(one) + _log_odds(self._chances[one]))
         # Where a link says what replaced a note, it knows better.
-        if notes.successor(links.of_notes(self._timeline.transaction, [answer.note_id])[answer.note_id]):
-            return None
-        for _ in range(_MAX_STEPS):
-            if not (later := self._successor(answer)):
-                break
-            answer = later
-        return answer.seq
+        linked = notes.successor(links.of_notes(self._timeline.transaction, [answer.note_id])[answer.note_id])
+        return None if linked else answer
+
+    def options(
+        self, answer: StoredStatement, match: Matcher, *, first: bool
+    ) -> tuple[list[StoredStatement | None], Floats]:
+        """What could stand in the answer's place, itself included, and a row of features for each.
+
+        After the `first` choice, only later statements can. None stands for a best hit that has no statement.
+        """
+        timeline = self._timeline
+        timeline.load(list(self._chances))
+        sure, unsure = (self._allowed(timeline.followers(answer, verdict))[-_MAX_FOLLOWERS:] for verdict in _CHANGES)
+        self._weigh([*sure, *unsure])
+        later = [one for one in self._chances if one.order > answer.order and one.seq != answer.seq]
+        own = list(self._chances) if first else [answer, *later]
+        if not sure and self._question.restates(answer):
+            own = [answer]
+        timeline.load(own)
+        replacing = statements.replacing(timeline.transaction, [one.id for one in own])
+        successions = dict(zip(later, self._successions(answer, later, match), strict=True))
+        rows = []
+        for one in own:
+            row = [*_of_note(match(one.seq), stated=True), *self._of_statement(one)]
+            row += [one == answer, one.order < answer.order, one.id in replacing]
+            if one in successions:
+                row += [1, not first, one in sure, one in unsure, one.id in replacing, *successions[one]]
+            rows.append(row)
+        best = max(self._scores, key=self._scores.__getitem__)
+        unstated = [None] if first and all(one.seq != best for one in own) else []
+        rows += [_of_note(match(best), stated=False) for _ in unstated]
+        return [*own, *unstated], np.array([row + [0] * (_FEATURES - len(row)) for row in rows], np.float32)
+
+    def _of_statement(self, statement: StoredStatement) -> list[float]:
+        question, gist = self._question, self._question.gist_of(statement)
+        return [
+            _log_odds(self._chances[statement]), question.closeness(statement), gist.shared_slot(question.gist),
+            gist.slots[0], gist.change, gist.first_person, statement.kind == DOUBTFUL,
+            *gist.chances[[heads.CHATTER, heads.QUESTION, heads.ADDS]].tolist(),
+            *(bool(gist.playing(part)) for part in (heads.SUBJECT, heads.VALUE)),
+            *(bool(self._timeline.follower(statement, verdict)) for verdict in _CHANGES),
+        ]  # fmt: skip
+
+    def _successions(self, answer: StoredStatement, later: list[StoredStatement], match: Matcher) -> list[list[float]]:
+        """For each later statement, what speaks for its having taken the answer's place."""
+        question, said, rows = self._question, self._question.gist_of(answer), []
+        compared = compare(question.heads, [(said, question.gist_of(one)) for one in later]).tolist() if later else []
+        for one, (_, repeats, replaces) in zip(later, compared, strict=True):
+            gist, topic = question.gist_of(one), match(one.seq).topic
+            fits = [_log_odds(self._chances[answer]), _log_odds(self._chances[one]), question.closeness(one)]
+            news = [_log_odds(replaces), repeats, said.closeness(gist), said.change, gist.change]
+            rows.append([*fits, *news, topic, topic * match(answer.seq).topic])
+        return rows
 
     def _candidates(self) -> list[StoredStatement]:
         question, transaction, at = self._question, self._timeline.transaction, self._timeline.at
@@ -77,7 +151,7 @@ class Answers:
         return [one for one in said if one.seq in passing]
 
     def _weigh(self, said: list[StoredStatement]) -> None:
-        if new := [one for one in said if one not in self._chances]:
+        if new := [one for one in dict.fromkeys(said) if one not in self._chances]:
             question = self._question
             chances = answer_chances(question.heads, list(map(question.gist_of, new)), question.gist)
             self._chances.update(zip(new, chances.tolist(), strict=True))
@@ -87,34 +161,21 @@ class Answers:
         scores = self._scores.values()
         return self._scores.get(statement.seq, min(scores) - 1) - max(scores)
 
-    def _successor(self, answer: StoredStatement) -> StoredStatement | None:
-        question, timeline = self._question, self._timeline
-        verdicts = (Verdict.REPLACES, Verdict.MAY_REPLACE)
-        sure, unsure = (self._allowed(timeline.followers(answer, verdict)) for verdict in verdicts)
-        if not sure and question.restates(answer):
-            return None
-        self._weigh(sure or unsure)
-        later = sure or [one for one in self._chances if one.order > answer.order and one.seq != answer.seq]
-        if not later:
-            return None
-        replacing = () if sure else statements.replacing(timeline.transaction, [one.id for one in later])
-        said = question.gist_of(answer)
-        replaces = compare(question.heads, [(said, question.gist_of(one)) for one in later])[:, -1].tolist()
-        odds = {
-            one: _BIAS
-            + _BY_ANSWER * _log_odds(self._chances[one])
-            + _BY_CLOSENESS * question.closeness(one)
-            + _BY_GAP * self._gap(one)
-            + _BY_NEWS * question.gist_of(one).change
-            + _BY_REPLACING * _log_odds(chance)
-            + _IF_PAIRED * (one in sure or one in unsure)
-            + _IF_ANSWER_IS_NEWS * said.change
-            + _IF_REPLACES_ANOTHER * (one.id in replacing)
-            for one, chance in zip(later, replaces, strict=True)
-        }
-        best = max(reversed(later), key=odds.__getitem__)
-        return best if odds[best] > (_LEAST_IF_SURE if sure else 0) else None
+
+def _of_note(match: Match, *, stated: bool) -> list[float]:
+    return [stated, max(match.gap, _FAR_BEHIND) / 3, match.gap >= 0, match.topic, match.words, match.terms]
 
 
 def _log_odds(chance: float) -> float:
     return math.log((chance + 0.01) / (1.01 - chance))
+
+
+def weights_file(network: heads.Heads) -> Path:
+    """Of the network that scores the options, which `scripts/fit_answering.py` writes."""
+    return Path(__file__).with_name("weights") / f"answering-{'default' if network.dim else heads.WORDS_ONLY}.npz"
+
+
+@cache
+def _weights(file: Path) -> dict[str, Floats]:
+    with np.load(file) as arrays:
+        return dict(arrays)

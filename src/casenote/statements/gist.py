@@ -85,10 +85,13 @@ class Gist:
     def closeness(self, other: "Gist") -> float:
         """Roughly a cosine, raised by shared terms and a shared slot."""
         shared = sum(term in self.terms for term in other.terms) / max(len(other.terms), 1)
-        slot = float(self.slots[1:] @ other.slots[1:]) if len(self.slots) == len(other.slots) else 0.0
+        slot = self.shared_slot(other)
         if not 0 < self.signs.shape[1] == other.signs.shape[1]:
             return shared + slot
         return float(_cosines(self.signs[-1:], other.signs[-1:])[0, 0]) + (shared + slot) / 2
+
+    def shared_slot(self, other: "Gist") -> float:
+        return float(self.slots[1:] @ other.slots[1:]) if len(self.slots) == len(other.slots) else 0.0
 
     def most_alike(self, packed: Sequence[bytes], count: int) -> list[int]:
         """The positions of the packed gists whose wholes are closest to this one's."""
