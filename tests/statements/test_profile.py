@@ -303,6 +303,6 @@ def test_a_pinned_note_is_served_without_its_dismissed_statement(memory):
 
 
 def test_the_last_of_two_changes_comes_first_and_a_remark_does_not(memory):
-    jobs = ("I work at Siemens.", "Started at Zalando this week.", "I'm with Nokia these days.")
+    jobs = ("I work at Siemens.", "Started at Zalando this week.", "I work at Spotify now.")
     say(memory, jobs[0], "My sister is a vet.", *jobs[1:], "My flatmate just joined Bosch.")
     assert memory.search("Where do I work?")[0].note.text == jobs[-1]
