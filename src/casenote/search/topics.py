@@ -15,7 +15,7 @@ from casenote.embedding.loading import DEFAULT_EMBEDDER, MULTILINGUAL
 from casenote.search.terms import term_of
 from casenote.search.word_match import content_positions
 from casenote.store.index import Floats
-from casenote.store.index.vectors import product
+from casenote.store.index.vectors import product, unit_rows
 
 PRESETS = {DEFAULT_EMBEDDER: "default", MULTILINGUAL: "multilingual"}
 # A passage holds a topic's term once for each of these log odds that it passes.
@@ -78,7 +78,7 @@ def word_inputs(encoding: Encoding, positions: list[int]) -> Floats:
     These tell "I'm Marta" from "my manager is Marta".
     """
     given = (encoding.inner_vectors, encoding.word_vectors)
-    layers = [one / np.sqrt(np.vecdot(one, one) + 1e-12)[:, None] for one in given if one is not None]
+    layers = [unit_rows(one) for one in given if one is not None]
     shifted = np.vstack([np.zeros((3, layers[0].shape[1]), np.float32), layers[0]])
     before = (0.7 * shifted[2:-1], 0.4 * (shifted[1:-2] + shifted[:-3]))
     return np.hstack([*layers, *before]).take(positions, axis=0)
